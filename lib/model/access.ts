@@ -1,0 +1,79 @@
+import * as z from 'zod';
+import type { Problem } from './errors.ts';
+import { checkedText, fields, name, report, selector } from './schema.ts';
+import { didYouMean, quote } from './text.ts';
+
+export const BUILT_IN_ROLES = ['admin', 'edit', 'view'];
+
+const words = z.array(z.string().min(1));
+
+// Kubernetes stores any verb without complaint, and one that is not lower case never matches a request.
+const verb = checkedText((text) => (/^(\*|[a-z][a-z0-9:._/-]*)$/.test(text) ? undefined : `${quote(text)} is not a verb such as get or list`));
+
+const rule = fields({
+  apiGroups: z.array(z.string()).optional(),
+  resources: words.optional(),
+  resourceNames: words.optional(),
+  nonResourceURLs: words.optional(),
+  verbs: z.array(verb).min(1),
+});
+export type Rule = z.output<typeof rule>;
+
+function ruleProblem({ apiGroups, resources, resourceNames, nonResourceURLs }: Rule, clusterWide: boolean): string | undefined {
+  if (nonResourceURLs?.length) {
+    if (!clusterWide) return 'nonResourceURLs work only in a role with clusterWide: true';
+    return apiGroups || resources || resourceNames ? 'a rule has either nonResourceURLs or resources, not both' : undefined;
+  }
+  if (!apiGroups?.length) return 'needs apiGroups; the core group, with pods and secrets, is [""]';
+  return resources?.length ? undefined : 'needs resources';
+}
+
+export const role = fields({
+  name,
+  rules: z.array(rule).min(1).max(200),
+  namespace: name.optional().describe('Privileged projects only: grant it in this other namespace'),
+  clusterWide: z.boolean().optional().describe('Privileged projects only: grant it on the whole cluster'),
+}).superRefine((given, context) => {
+  const problems: Problem[] = given.rules.flatMap((each, index) => {
+    const message = ruleProblem(each, given.clusterWide === true);
+    return message ? [{ path: ['rules', index], message }] : [];
+  });
+  if (BUILT_IN_ROLES.includes(given.name)) {
+    problems.push({ path: ['name'], message: `"${given.name}" is the cluster's own role; choose another name` });
+  }
+  if (given.clusterWide && given.namespace) {
+    problems.push({ path: ['namespace'], message: 'a role has either namespace or clusterWide, not both' });
+  }
+  report(context, problems);
+});
+export type Role = z.output<typeof role>;
+
+const subjectName = checkedText((text) =>
+  text === '' || text !== text.trim() || /\p{Cc}/u.test(text) ? 'must not be empty, padded with spaces or hold control characters' : undefined,
+).max(512);
+
+const roleName = checkedText((text) => (/^[A-Za-z0-9][\w:.-]{0,199}$/.test(text) ? undefined : `${quote(text)} is not the name of a role`));
+
+export const member = fields(
+  {
+    name,
+    user: subjectName.optional().describe('A user that the cluster already knows'),
+    group: subjectName.optional().describe('A group that the cluster already knows'),
+    roles: z.array(roleName).min(1).max(20),
+    selector: selector.optional(),
+  },
+  ['iamRole', 'credential'],
+).refine((given) => given.user === undefined || given.group === undefined, {
+  path: ['group'],
+  message: 'a member is either a user or a group, not both',
+});
+export type Member = z.output<typeof member>;
+
+/** Whether Logicloud issues this member's credentials, because it names no identity of its own. */
+export function isIssued({ user, group }: Member): boolean {
+  return user === undefined && group === undefined;
+}
+
+export function unknownRoleHint(roleName: string, roles: readonly Role[]): string {
+  return didYouMean(roleName, [...BUILT_IN_ROLES, ...roles.map((each) => each.name)]);
+}

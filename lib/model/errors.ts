@@ -1,0 +1,75 @@
+export type Path = readonly (string | number)[];
+
+/** One thing wrong with a document, at the path where its author wrote it. */
+export interface Problem {
+  path: Path;
+  message: string;
+}
+
+/** The stable codes of the API, each with its HTTP status. */
+export const STATUS_OF_CODE = {
+  'bad-request': 400,
+  unauthorized: 401,
+  'needs-privilege': 403,
+  'not-found': 404,
+  'method-not-allowed': 405,
+  conflict: 409,
+  protected: 409,
+  'in-use': 409,
+  'precondition-failed': 412,
+  'too-large': 413,
+  invalid: 422,
+  'cluster-rejected': 422,
+  internal: 500,
+  'newer-format': 500,
+  'cluster-unreachable': 502,
+  unavailable: 503,
+  timeout: 504,
+} as const;
+
+export type Code = keyof typeof STATUS_OF_CODE;
+
+/** A request that cannot be carried out as asked. Its message is safe to show, and Step Functions never retries it. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+
+  constructor(
+    readonly code: Code,
+    message: string,
+    readonly problems: readonly Problem[] = [],
+  ) {
+    super(message);
+  }
+
+  static of(code: Code, problems: readonly Problem[]): Refusal {
+    const shown = problems.slice(0, 50);
+    return new Refusal(code, shown.map(describeProblem).join('\n'), shown);
+  }
+}
+
+export function formatPath(path: Path): string {
+  return path
+    .map((step, index) => {
+      if (typeof step === 'number') return `[${step}]`;
+      if (!/^[A-Za-z_][\w-]*$/.test(step)) return `[${JSON.stringify(step)}]`;
+      return index === 0 ? step : `.${step}`;
+    })
+    .join('');
+}
+
+export function describeProblem({ path, message }: Problem): string {
+  return path.length > 0 ? `${formatPath(path)}: ${message}` : message;
+}
+
+export function under(prefix: Path, problems: readonly Problem[]): Problem[] {
+  return problems.map(({ path, message }) => ({ path: [...prefix, ...path], message }));
+}
+
+export function messageOf(error: unknown): string {
+  return typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error);
+}
+
+/** The `code` of a system error, such as ENOENT. */
+export function systemCode(error: unknown): string | undefined {
+  return typeof error === 'object' && error !== null && 'code' in error ? String(error.code) : undefined;
+}

@@ -1,0 +1,105 @@
+import { createHash } from 'node:crypto';
+import type { Problem } from './errors.ts';
+import { LIMITS } from './limits.ts';
+
+export type Fields = Record<string, unknown>;
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** A map's own entry. Users choose the keys, and `constructor` is a valid label. */
+export function own<T>(map: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return map && Object.hasOwn(map, key) ? map[key] : undefined;
+}
+
+export function dig(value: unknown, ...keys: string[]): unknown {
+  return keys.reduce((inner, key) => (isFields(inner) ? own(inner, key) : undefined), value);
+}
+
+export function fieldsAt(value: unknown, ...keys: string[]): Fields {
+  const found = dig(value, ...keys);
+  return isFields(found) ? found : {};
+}
+
+export function listAt(value: unknown, ...keys: string[]): unknown[] {
+  const found = dig(value, ...keys);
+  return Array.isArray(found) ? found : [];
+}
+
+export function textAt(value: unknown, ...keys: string[]): string | undefined {
+  const found = dig(value, ...keys);
+  return typeof found === 'string' ? found : undefined;
+}
+
+export function mapValues<T, U>(map: Readonly<Record<string, T>>, change: (value: T, key: string) => U): Record<string, U> {
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value, key)]));
+}
+
+export function without<T>(map: Readonly<Record<string, T>>, unwanted: (key: string) => boolean): Record<string, T> {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => !unwanted(key)));
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value ?? null, (_, inner: unknown) =>
+    isFields(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+  );
+}
+
+export function same(a: unknown, b: unknown): boolean {
+  return canonical(a) === canonical(b);
+}
+
+export function digest(value: unknown): string {
+  return createHash('sha256').update(canonical(value)).digest('hex').slice(0, 20);
+}
+
+/** RFC 7386: maps merge, anything else replaces, null removes. */
+export function merge(base: unknown, patch: unknown): unknown {
+  if (!isFields(patch)) return patch;
+  const merged = new Map(Object.entries(isFields(base) ? base : {}));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else if (value !== undefined) merged.set(key, merge(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}
+
+/** The RFC 7386 patch that turns `from` into exactly `to`. */
+export function patchBetween(from: unknown, to: unknown): unknown {
+  if (!isFields(from) || !isFields(to)) return to ?? null;
+  const keys = [...new Set([...Object.keys(from), ...Object.keys(to)])];
+  const changed = keys.filter((key) => !same(own(from, key), own(to, key)));
+  return Object.fromEntries(changed.map((key) => [key, patchBetween(own(from, key), own(to, key))]));
+}
+
+/**
+ * Why a parsed value cannot be carried as JSON within the limits, if it cannot. It stops at the first excess, so
+ * YAML aliases that would expand to gigabytes, or for ever, cost no more than the limit itself.
+ */
+export function unfitForJson(root: unknown, maxBytes: number = LIMITS.documentBytes): Problem | undefined {
+  const path: (string | number)[] = [];
+  let bytes = 0;
+  const visit = (value: unknown): Problem | undefined => {
+    bytes += typeof value === 'string' ? value.length + 2 : 2;
+    if (bytes > maxBytes) return { path: [], message: 'is larger than the limit of 4 MiB, with its aliases expanded' };
+    if (path.length > LIMITS.depth) {
+      return { path: path.slice(0, 5), message: `is nested deeper than the limit of ${LIMITS.depth} levels` };
+    }
+    if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) {
+      return { path: [...path], message: `the number ${value} cannot be carried exactly; quote it` };
+    }
+    if (typeof value !== 'object' || value === null) return undefined;
+    for (const [key, inner] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      if (key === '__proto__') return { path: [...path, key], message: 'cannot be used as a key' };
+      bytes += typeof key === 'string' ? key.length : 0;
+      path.push(key);
+      const problem = visit(inner);
+      path.pop();
+      if (problem) return problem;
+    }
+    return undefined;
+  };
+  return visit(root);
+}

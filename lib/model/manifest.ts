@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import { type Problem, under } from './errors.ts';
+import { dig, type Fields, fieldsAt, isFields, listAt, textAt, without } from './json.ts';
+import { LIMITS } from './limits.ts';
+import { MASK } from './names.ts';
+import { report } from './schema.ts';
+
+/** What a pasted `kubectl get -o yaml` carries that belongs to the cluster it came from. */
+const EXPORTED_METADATA = [
+  'managedFields',
+  'uid',
+  'resourceVersion',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+  'selfLink',
+];
+
+/** This annotation repeats the whole object, a Secret's values included. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export function isList(value: unknown): boolean {
+  const kind = textAt(value, 'kind');
+  return kind === 'List' || (kind?.endsWith('List') === true && Array.isArray(dig(value, 'items')));
+}
+
+export function isSecret(object: Fields): boolean {
+  return object.apiVersion === 'v1' && object.kind === 'Secret';
+}
+
+function textProblems(manifest: Fields, ...path: string[]): Problem[] {
+  const map = dig(manifest, ...path) ?? {};
+  if (!isFields(map)) return [{ path, message: 'must be a map' }];
+  return Object.entries(map)
+    .filter(([, value]) => typeof value !== 'string' && value !== null)
+    .map(([key, value]) => ({
+      path: [...path, key],
+      message: `must be text, but reads as a ${typeof value === 'object' ? 'list or map' : typeof value}; quote it`,
+    }));
+}
+
+function base64Problems(secret: Fields): Problem[] {
+  const readable = (value: string) => value === MASK || value.includes('${{') || /^[A-Za-z0-9+/\r\n]*={0,2}\s*$/.test(value);
+  return Object.entries(fieldsAt(secret, 'data'))
+    .filter(([, value]) => typeof value === 'string' && !readable(value))
+    .map(([key]) => ({ path: ['data', key], message: 'is not base64; put plain text under stringData' }));
+}
+
+function manifestProblems(manifest: unknown): Problem[] {
+  if (!isFields(manifest)) return [{ path: [], message: 'must be a Kubernetes object' }];
+  if ('file' in manifest && !('kind' in manifest)) {
+    return [{ path: ['file'], message: 'the server reads no files; send the objects themselves, as the command line does' }];
+  }
+  if (isList(manifest)) {
+    return listAt(manifest, 'items').flatMap((item, index) => under(['items', index], manifestProblems(item)));
+  }
+  const problems: Problem[] = [['apiVersion'], ['kind'], ['metadata', 'name']].flatMap((path) => {
+    if (textAt(manifest, ...path)) return [];
+    const value = dig(manifest, ...path);
+    return [{ path, message: value === undefined || value === null || value === '' ? 'is required' : 'must be text; quote it' }];
+  });
+  // What an object is decides whether it is masked, and that has to be known without a cluster.
+  for (const key of ['apiVersion', 'kind']) {
+    if (textAt(manifest, key)?.includes('${{')) problems.push({ path: [key], message: 'cannot hold ${{ }}' });
+  }
+  if (typeof (dig(manifest, 'metadata', 'namespace') ?? '') !== 'string') {
+    problems.push({ path: ['metadata', 'namespace'], message: 'must be text; quote it' });
+  }
+  problems.push(...textProblems(manifest, 'metadata', 'labels'), ...textProblems(manifest, 'metadata', 'annotations'));
+  if (isSecret(manifest)) problems.push(...textProblems(manifest, 'stringData'), ...base64Problems(manifest));
+  if (isSecret(manifest) || (manifest.apiVersion === 'v1' && manifest.kind === 'ConfigMap')) {
+    problems.push(...textProblems(manifest, 'data'));
+  }
+  return problems;
+}
+
+function objectsIn(manifest: unknown): Fields[] {
+  if (isList(manifest)) return listAt(manifest, 'items').flatMap(objectsIn);
+  if (!isFields(manifest)) return [];
+  const metadata = without(fieldsAt(manifest, 'metadata'), (key) => EXPORTED_METADATA.includes(key));
+  if (isFields(metadata.annotations)) metadata.annotations = without(metadata.annotations, (key) => key === LAST_APPLIED);
+  return [{ ...without(manifest, (key) => key === 'status'), metadata }];
+}
+
+export const manifests = z
+  .array(z.record(z.string(), z.unknown()).describe('A Kubernetes object or List; in a file, also { file: PATH }'))
+  .superRefine((given, context) => report(context, given.flatMap((each, index) => under([index], manifestProblems(each)))))
+  .transform((given) => given.flatMap(objectsIn))
+  .refine((objects) => objects.length <= LIMITS.objects, `is over the limit of ${LIMITS.objects} objects`);

@@ -1,0 +1,41 @@
+import { type Problem, Refusal } from './errors.ts';
+import { dig, type Fields, isFields, mapValues, same, textAt } from './json.ts';
+import type { LogicalCloud } from './logical-cloud.ts';
+import { isSecret } from './manifest.ts';
+import { MASK } from './names.ts';
+
+type Replace = (value: unknown, at: { secret: Fields; index: number; field: string; key: string }) => unknown;
+
+function mapSecretValues(document: LogicalCloud, replace: Replace): LogicalCloud {
+  const manifests = document.spec.manifests?.map((secret, index) =>
+    isSecret(secret)
+      ? mapValues(secret, (values, field) =>
+          (field === 'data' || field === 'stringData') && isFields(values)
+            ? mapValues(values, (value, key) => replace(value, { secret, index, field, key }))
+            : values,
+        )
+      : secret,
+  );
+  return manifests ? { ...document, spec: { ...document.spec, manifests } } : document;
+}
+
+export function masked(document: LogicalCloud): LogicalCloud {
+  return mapSecretValues(document, () => MASK);
+}
+
+/** Puts the stored value back wherever a document carries the mask, and only into the same key of the same Secret. */
+export function unmasked(document: LogicalCloud, stored: LogicalCloud | undefined): LogicalCloud {
+  const identity = (secret: Fields) => [textAt(secret, 'metadata', 'namespace'), textAt(secret, 'metadata', 'name')];
+  const problems: Problem[] = [];
+  const whole = mapSecretValues(document, (value, { secret, index, field, key }) => {
+    if (value !== MASK) return value;
+    const earlier = stored?.spec.manifests?.find((each) => isSecret(each) && same(identity(each), identity(secret)));
+    const kept = dig(earlier, field, key);
+    if (kept === undefined) {
+      problems.push({ path: ['spec', 'manifests', index, field, key], message: 'is masked, and no value is stored for it; give the real one' });
+    }
+    return kept;
+  });
+  if (problems.length > 0) throw Refusal.of('invalid', problems);
+  return whole;
+}

@@ -1,0 +1,50 @@
+import { announce, event } from './events.ts';
+import { type Head, isLive, isTermination, type Placement } from './records.ts';
+import type { CloudPhase, ClusterStatus } from './status.ts';
+
+/** A cluster of a head as its status shows it. What a placement says counts only once it has seen the newest request. */
+export function clusterStatusOf(head: Head, name: string, found: Placement | undefined): ClusterStatus {
+  const placement = isLive(found) && found.id === head.id ? found : undefined;
+  const status: ClusterStatus = {
+    name,
+    phase: placement?.phase ?? 'Pending',
+    revision: placement?.revision ?? 0,
+    message: placement?.message ?? '',
+    drift: placement?.drift ?? [],
+    blockers: placement?.blockers ?? [],
+    quota: { hard: placement?.quota?.hard ?? {}, used: placement?.quota?.used ?? {} },
+    adopted: placement?.adopted,
+    repaired: placement?.repaired,
+  };
+  if (placement?.generation === head.generation || head.intent?.type === 'stop') return status;
+  const waiting = head.leaving.includes(name) ? 'Terminating' : placement?.lease ? 'Applying' : 'Pending';
+  return { ...status, phase: waiting, message: '', drift: [], blockers: [] };
+}
+
+/** Whether a head has finished leaving a cluster. */
+export function hasLeft(head: Head, name: string, placement: Placement | undefined): boolean {
+  return head.leaving.includes(name) && !(isLive(placement) && placement.id === head.id);
+}
+
+export function phaseOf(head: Head, clusters: readonly ClusterStatus[]): CloudPhase {
+  const { intent, applied } = head;
+  if (!intent) return 'Defined';
+  if (isTermination(intent)) return intent.status === 'Running' ? 'Terminating' : 'Terminated';
+  if (intent.type === 'apply' && intent.status === 'Running') return 'Applying';
+  if (!applied) return clusters.length > 0 ? 'Degraded' : 'Terminated';
+  const ready = clusters.every(({ phase, revision }) => phase === 'Ready' && revision === applied.revision.number);
+  return ready && (clusters.length > 0 || intent.type === 'apply') ? 'Ready' : 'Degraded';
+}
+
+export function withPhase(head: Head, phase: CloudPhase): Head {
+  if (phase === head.phase) return head;
+  const changed = event('Logical Cloud Phase Changed', {
+    project: head.project,
+    logicalCloud: head.name,
+    phase,
+    previousPhase: head.phase,
+    revision: (head.applied?.revision ?? head.latest).number,
+    operation: head.intent?.id,
+  });
+  return announce({ ...head, phase }, changed);
+}

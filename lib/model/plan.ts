@@ -1,0 +1,46 @@
+import * as z from 'zod';
+import { cursor } from './status.ts';
+
+const fieldChange = z.object({ path: z.string(), from: z.unknown().optional(), to: z.unknown().optional() });
+export type FieldChange = z.output<typeof fieldChange>;
+
+const change = z
+  .object({
+    action: z.enum(['create', 'update', 'replace', 'delete']),
+    object: z.string(),
+    fields: z.array(fieldChange),
+    omitted: z.int().optional().describe('How many more fields differ than are shown'),
+  })
+  .meta({ id: 'Change' });
+export type Change = z.output<typeof change>;
+
+const clusterPlan = z.object({
+  name: z.string(),
+  action: z.enum(['join', 'stay', 'leave', 'unselect']).describe('unselect: no longer chosen, but protected'),
+  deletesNamespace: z.boolean(),
+  needsConsent: z.boolean().describe('Apply leaves it only when it is named in allowRemoval'),
+  changes: z.array(change),
+  problems: z.array(z.string()).describe('What an apply would fail on'),
+  unchecked: z.string().optional().describe('Why it could not be compared'),
+});
+export type ClusterPlan = z.output<typeof clusterPlan>;
+
+const definitionChange = z.enum(['create', 'update', 'none']);
+
+export const cloudPlan = z
+  .object({
+    project: z.string(),
+    name: z.string(),
+    namespace: z.string(),
+    definition: definitionChange,
+    clusters: z.array(clusterPlan),
+    next: cursor,
+  })
+  .meta({ id: 'Plan' });
+export type CloudPlan = z.output<typeof cloudPlan>;
+
+export const documentPlan = z.object({ definition: definitionChange, fields: z.array(fieldChange) });
+export type DocumentPlan = z.output<typeof documentPlan>;
+
+export const move = z.object({ logicalCloud: z.string(), cluster: z.string(), action: z.enum(['join', 'unselect']) });
+export type Move = z.output<typeof move>;

@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import { apiVersion, checkedText, collection, description, fields, name, selector } from './schema.ts';
+import { quote } from './text.ts';
+
+const namespacePattern = checkedText((text) =>
+  /^[a-z0-9*-]{1,63}$/.test(text) ? undefined : `${quote(text)} is not a namespace name, with * for any run of characters`,
+);
+
+const spec = fields(
+  {
+    clusterSelector: selector.optional().describe('What its logical clouds may use. Default: every cluster'),
+    privileged: z.boolean().optional().describe('Lets its logical clouds reach outside their namespace'),
+    adoptable: collection(z.array(namespacePattern).max(1000)).describe('Existing namespaces that it may adopt'),
+  },
+  ['budget'],
+);
+export type ProjectSpec = z.output<typeof spec>;
+
+export const project = fields({
+  apiVersion,
+  kind: z.literal('Project'),
+  metadata: fields({ name, description: description.optional() }),
+  spec: collection(spec),
+}).meta({ id: 'Project' });
+export type Project = z.output<typeof project>;

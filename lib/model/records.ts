@@ -1,0 +1,162 @@
+import type { DomainEvent } from './events.ts';
+import type { Selection } from './logical-cloud.ts';
+import type { CloudId } from './names.ts';
+import type { Owner, Ref } from './object.ts';
+import type { ProjectSpec } from './project.ts';
+import type { Labelled } from './selection.ts';
+import type { Blocker, CloudPhase, Drift, Operation, PlacementPhase, QuotaUse } from './status.ts';
+
+/** Events are stored in the same write as the change they tell of, and cleared once they are published. */
+export interface Announcing {
+  outbox?: DomainEvent[];
+}
+
+/** Set while a deletion looks for dependants. A new dependant clears it, which makes the deletion fail. */
+export interface Closable {
+  closing?: string;
+}
+
+export interface ProjectRecord extends Closable {
+  name: string;
+  description?: string;
+  spec: ProjectSpec;
+  version: number;
+}
+
+export interface ClusterRecord extends Labelled, Closable, Announcing {
+  description?: string;
+  provider: 'kubeconfig';
+  /** The UID of its kube-system namespace. */
+  uid: string;
+  server: string;
+  kubernetesVersion: string;
+  /** With any password masked. */
+  proxyUrl?: string;
+  sealedConnection: string;
+  version: number;
+  lost?: { since: string; message: string };
+  /** Objects with an owner label that no record accounts for. */
+  strays?: string[];
+}
+
+/** Names an immutable revision, with the few facts that are needed without decrypting it. */
+export interface Revision {
+  number: number;
+  id: string;
+  chunks: number;
+  author: string;
+  createdAt: string;
+  namespace: string;
+  protected: boolean;
+}
+
+/** The operation that a head is following, with what was asked of it. */
+export interface Intent extends Operation {
+  allowRemoval?: string[];
+  abandon?: string[];
+  reclaim?: boolean;
+  /** The clusters to leave are settled once, so a consent never covers a cluster that stops matching later. */
+  rendered?: boolean;
+  /** How many times its execution was started again. */
+  restarts?: number;
+  restartedAt?: string;
+  /** Its execution has ended on purpose, and the sweep goes on checking. */
+  leftToSweep?: boolean;
+}
+
+/** An issued member and its revocation counter, which is part of its ServiceAccount's name. */
+export interface Identity {
+  member: string;
+  counter: number;
+}
+
+export interface Head extends Owner, Announcing {
+  description?: string;
+  latest: Revision;
+  /** The newest applied revision. Absent before the first apply, and from the moment a termination is asked for. */
+  applied?: { revision: Revision; selection: Selection; identities: Identity[] };
+  /** The counter for a new member: above that of every member who left, so no name is ever used again. */
+  firstCounter: number;
+  /** Raised by apply, terminate and stop. */
+  generation: number;
+  intent?: Intent;
+  /** Every cluster that may hold something of it. A cluster is added here before anything is written there. */
+  clusters: string[];
+  /** Those of its clusters that it has consent to leave. */
+  leaving: string[];
+  phase: CloudPhase;
+  readyClusters: number;
+  /** It is gone from every cluster and its records are being removed. Nothing can revive it. */
+  purging?: boolean;
+}
+
+export interface InventoryEntry extends Ref {
+  manifest?: true;
+  /** Absent until the cluster has confirmed the object. */
+  uid?: string;
+  /** Of the object as it was last wanted. */
+  digest?: string;
+  /** Of the live object when it last was as wanted. */
+  fingerprint?: string;
+  /** Of the whole live object when its drift was reported, so that drift which stays the same costs nothing. */
+  seen?: string;
+  /** A Job with a TTL, whose going is no drift. */
+  fleeting?: true;
+}
+
+export interface Placement extends Owner, Announcing {
+  cluster: string;
+  namespace: string;
+  adopted?: boolean;
+  phase: PlacementPhase;
+  message: string;
+  /** The last revision applied here in full, or 0. */
+  revision: number;
+  /** The head's generation when a worker last finished here. */
+  generation: number;
+  /** The highest generation ever written to the namespace. A higher one there means that this record is stale. */
+  stamped: number;
+  /** A hash of the inputs that were last applied in full. */
+  inputs?: string;
+  /** A hash of the inputs for which access was last removed in full. */
+  withdrawn?: string;
+  inventory: InventoryEntry[];
+  blockers: Blocker[];
+  drift: Drift[];
+  repaired?: { at: string; drift: Drift[] };
+  quota?: QuotaUse & { at: string };
+  /** When its phase last became Ready. */
+  readyAt?: string;
+  /** A removal has begun here and may have deleted the namespace. */
+  removing?: boolean;
+  /** Makes it a tombstone. */
+  removedAt?: string;
+  lease?: { holder: string; until: number };
+}
+
+export interface Claim extends CloudId {
+  id: string;
+}
+
+/** The quota use of every logical cloud on one cluster, by owner id. */
+export interface Usage {
+  at: string;
+  byOwner: Record<string, QuotaUse>;
+}
+
+export function isLive(placement: Placement | undefined): placement is Placement {
+  return placement !== undefined && placement.removedAt === undefined;
+}
+
+export function isLeased({ lease }: Placement): boolean {
+  return lease !== undefined && lease.until > Date.now();
+}
+
+/** Whether anything of the logical cloud is, or is about to be, on the cluster. */
+export function holdsObjects(placement: Placement | undefined): placement is Placement {
+  return isLive(placement) && (placement.inventory.length > 0 || isLeased(placement));
+}
+
+export function isTermination(operation: Operation | undefined): boolean {
+  return operation?.type === 'terminate' || operation?.type === 'delete';
+}

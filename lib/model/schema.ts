@@ -1,0 +1,122 @@
+import * as z from 'zod';
+import { messageOf, type Problem, Refusal } from './errors.ts';
+import { isFields } from './json.ts';
+import { DNS_LABEL, labelKeyFault, labelValueFault, nameFault } from './names.ts';
+import { parseSelector } from './selector.ts';
+import { didYouMean, nearest, quote } from './text.ts';
+
+/** An object that refuses unknown fields by naming the nearest valid one, and `unsupported` ones by saying so. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape, unsupported: readonly string[] = []) {
+  const known = Object.keys(shape);
+  const explain = (key: string) => {
+    if (unsupported.includes(key)) return 'this version of Logicloud does not support this field; remove it';
+    if (known.length === 0) return 'unknown field; none is expected here';
+    const hint = didYouMean(key, known);
+    return `unknown field.${hint || ` The nearest is "${nearest(key, known)}"; valid here: ${known.join(', ')}`}`;
+  };
+  // One line per key, which problemsOf() splits again: zod reports all of an object's unknown keys as one issue.
+  return z.strictObject(shape, {
+    error: (issue) => (issue.code === 'unrecognized_keys' ? issue.keys.map(explain).join('\n') : undefined),
+  });
+}
+
+/** A list or map that may be left out, or left empty as happens when its last line is commented out. */
+export function collection<Schema extends z.ZodType>(schema: Schema) {
+  return schema
+    .nullable()
+    .transform((value) => value ?? undefined)
+    .optional();
+}
+
+/** Text for which `fault` finds nothing wrong. It may return what is wrong, or throw it. */
+export function checkedText(fault: (text: string) => string | undefined) {
+  return z.string().superRefine((text, context) => {
+    const message = faultOf(() => fault(text));
+    if (message) context.addIssue({ code: 'custom', message, continue: false });
+  });
+}
+
+export function faultOf(check: () => string | undefined): string | undefined {
+  try {
+    return check();
+  } catch (error) {
+    if (error instanceof Refusal) return messageOf(error);
+    throw error;
+  }
+}
+
+export function report(context: z.RefinementCtx, problems: readonly Problem[]): void {
+  for (const { path, message } of problems) context.addIssue({ code: 'custom', path: [...path], message });
+}
+
+export const name = checkedText(nameFault).meta({ pattern: DNS_LABEL.source });
+export const labelKey = checkedText(labelKeyFault);
+export const labelValue = checkedText(labelValueFault);
+export const description = z.string().max(1000);
+export const apiVersion = z.literal('logicloud/v1');
+export const selector = checkedText((text) => void parseSelector(text)).describe("Cluster labels, as for kubectl's -l");
+
+const WANTED: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a map',
+  record: 'a map',
+};
+
+/** Names the type and never the text, which could be a credential typed in the wrong place. */
+function sortOf(value: unknown): string {
+  if (value === null) return 'empty';
+  if (Array.isArray(value)) return 'a list';
+  return isFields(value) ? 'a map' : typeof value === 'string' ? 'text' : `a ${typeof value}`;
+}
+
+const plainWords: z.core.$ZodErrorMap = (issue) => {
+  const { input } = issue;
+  if (input === undefined) return 'is required';
+  switch (issue.code) {
+    case 'invalid_type':
+      if (issue.expected === 'string' && (typeof input === 'number' || typeof input === 'boolean')) {
+        return `must be text, but reads as the ${typeof input} ${input}; quote it`;
+      }
+      return `must be ${WANTED[issue.expected] ?? issue.expected}, but is ${sortOf(input)}`;
+    case 'invalid_value': {
+      const values = issue.values.map(String);
+      const given = typeof input === 'string' ? `${quote(input)}.${didYouMean(input, values)}` : sortOf(input);
+      return `must be ${values.length > 1 ? 'one of ' : ''}${values.join(', ')}, but is ${given}`;
+    }
+    case 'invalid_key':
+      return issue.issues[0]?.message;
+    case 'too_big':
+      if (issue.origin === 'number') return `must be at most ${issue.maximum}`;
+      return `is over the limit of ${issue.maximum} ${issue.origin === 'string' ? 'characters' : 'entries'}`;
+    case 'too_small':
+      return issue.origin === 'number' ? `must be at least ${issue.minimum}` : 'must not be empty';
+    default:
+      return undefined;
+  }
+};
+
+function problemsOf(error: z.ZodError): Problem[] {
+  const unknown: Problem[] = [];
+  const others: Problem[] = [];
+  for (const issue of error.issues) {
+    const path = issue.path.map((step) => (typeof step === 'number' ? step : String(step)));
+    if (issue.code === 'unrecognized_keys') {
+      const messages = issue.message.split('\n');
+      for (const [index, key] of issue.keys.entries()) {
+        unknown.push({ path: [...path, key], message: messages[index] ?? 'unknown field' });
+      }
+    } else others.push({ path, message: issue.message });
+  }
+  // A misspelt field also shows as a missing one, and the misspelling is the cause.
+  return [...unknown, ...others];
+}
+
+export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+  const result = schema.safeParse(input, { error: plainWords });
+  if (!result.success) throw Refusal.of('invalid', problemsOf(result.error));
+  return result.data;
+}

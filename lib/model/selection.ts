@@ -1,0 +1,22 @@
+import type { Selection } from './logical-cloud.ts';
+import type { ProjectSpec } from './project.ts';
+import { type Labels, matches } from './selector.ts';
+
+export interface Labelled {
+  name: string;
+  labels: Labels;
+}
+
+export function isAllowed(project: ProjectSpec, cluster: Labelled): boolean {
+  return matches(project.clusterSelector, cluster.labels);
+}
+
+export function isSelected(selection: Selection, project: ProjectSpec, cluster: Labelled): boolean {
+  const { names, selector } = selection;
+  const chosen = names?.includes(cluster.name) || (selector !== undefined && matches(selector, cluster.labels));
+  return chosen && isAllowed(project, cluster);
+}
+
+export function selectedNames(selection: Selection, project: ProjectSpec, clusters: readonly Labelled[]): string[] {
+  return clusters.filter((cluster) => isSelected(selection, project, cluster)).map(({ name }) => name);
+}

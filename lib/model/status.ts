@@ -1,0 +1,92 @@
+import * as z from 'zod';
+
+export const cloudPhase = z.enum(['Defined', 'Applying', 'Ready', 'Degraded', 'Terminating', 'Terminated']);
+export type CloudPhase = z.output<typeof cloudPhase>;
+
+export const placementPhase = z.enum(['Pending', 'Applying', 'Ready', 'Drifted', 'Failed', 'Unreachable', 'Unselected', 'Terminating']);
+export type PlacementPhase = z.output<typeof placementPhase>;
+
+const blocker = z.object({ object: z.string(), reason: z.string() }).meta({ id: 'Blocker' });
+export type Blocker = z.output<typeof blocker>;
+
+export const drift = z
+  .object({ object: z.string(), field: z.string().describe('Empty where the whole object is missing') })
+  .meta({ id: 'Drift' });
+export type Drift = z.output<typeof drift>;
+
+export function describeDrift({ object, field }: Drift): string {
+  return field ? `${object} ${field}` : `${object} (deleted)`;
+}
+
+const amounts = z.record(z.string(), z.string());
+const quotaUse = z.object({ hard: amounts, used: amounts });
+export type QuotaUse = z.output<typeof quotaUse>;
+
+const finding = z.object({
+  type: z.enum(['Repaired', 'Drifted', 'Updated', 'Removed', 'Failed', 'Unreachable', 'Stray']),
+  cluster: z.string(),
+  logicalCloud: z.string().optional(),
+  message: z.string(),
+});
+export type Finding = z.output<typeof finding>;
+
+export const operation = z
+  .object({
+    id: z.string(),
+    type: z.enum(['apply', 'terminate', 'delete', 'stop', 'revoke', 'reconcile']),
+    project: z.string().optional(),
+    logicalCloud: z.string().optional(),
+    status: z.enum(['Running', 'Succeeded', 'Failed', 'Stopped', 'Superseded']),
+    actor: z.string(),
+    startedAt: z.string(),
+    endedAt: z.string().optional(),
+    revision: z.int().optional(),
+    member: z.string().optional(),
+    message: z.string().optional(),
+    onlyUnreachable: z.boolean().optional().describe('It failed, but is done on every cluster that answers'),
+    findings: z.array(finding).optional().describe('What a sweep did and saw, up to 100 entries'),
+  })
+  .meta({ id: 'Operation' });
+export type Operation = z.output<typeof operation>;
+
+const clusterStatus = z.object({
+  name: z.string(),
+  phase: placementPhase,
+  revision: z.int().describe('The last one applied there in full; 0 if none'),
+  message: z.string(),
+  drift: z.array(drift),
+  blockers: z.array(blocker),
+  quota: quotaUse,
+  adopted: z.boolean().optional(),
+  repaired: z.object({ at: z.string(), drift: z.array(drift) }).optional().describe('The drift last undone there'),
+});
+export type ClusterStatus = z.output<typeof clusterStatus>;
+
+export const cursor = z.string().optional().describe('Pass it as ?cursor= for the next page; absent on the last');
+
+export const cloudStatus = z
+  .object({
+    project: z.string(),
+    name: z.string(),
+    namespace: z.string(),
+    phase: cloudPhase,
+    revision: z.int().describe('The one last applied, else the newest stored'),
+    latestRevision: z.int(),
+    operation: operation.optional(),
+    clusters: z.array(clusterStatus),
+    next: cursor,
+  })
+  .meta({ id: 'Status' });
+export type CloudStatus = z.output<typeof cloudStatus>;
+
+export const abandonment = z
+  .object({
+    cluster: z.string(),
+    at: z.string(),
+    actor: z.string(),
+    operation: z.string().optional(),
+    reason: z.string(),
+    objects: z.array(z.string()).describe('What may still be on the cluster'),
+  })
+  .meta({ id: 'Abandonment' });
+export type Abandonment = z.output<typeof abandonment>;

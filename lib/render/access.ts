@@ -1,0 +1,63 @@
+import { isIssued, type Member, type Role } from '../model/access.ts';
+import { canonical, without } from '../model/json.ts';
+import type { Spec } from '../model/logical-cloud.ts';
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { type Desired, KINDS, type Owner } from '../model/object.ts';
+import { RBAC_GROUP } from '../model/privilege.ts';
+import type { Identity } from '../model/records.ts';
+import { matches } from '../model/selector.ts';
+import { generate, type Inputs } from './inputs.ts';
+
+/** Joined by dots, which no part can hold, so two members never share a name. It stays far below 253 characters. */
+export function serviceAccountName(owner: Owner, { member, counter }: Identity): string {
+  return `${owner.project}.${owner.name}.${member}.${owner.id.slice(0, 8)}-${counter}`;
+}
+
+function accountOf({ owner, identities }: Inputs, member: Member): string {
+  return serviceAccountName(owner, identities.find((each) => each.member === member.name) ?? { member: member.name, counter: 0 });
+}
+
+function subjectOf(inputs: Inputs, member: Member) {
+  if (member.user !== undefined) return { apiGroup: RBAC_GROUP, kind: 'User', name: member.user };
+  if (member.group !== undefined) return { apiGroup: RBAC_GROUP, kind: 'Group', name: member.group };
+  return { kind: 'ServiceAccount', name: accountOf(inputs, member), namespace: SYSTEM_NAMESPACE };
+}
+
+function siteOf(owner: Owner, home: string, role: Role) {
+  const namespace = role.clusterWide ? undefined : (role.namespace ?? home);
+  return {
+    namespace,
+    name: namespace === home ? `logicloud:role:${role.name}` : `logicloud:${owner.project}.${owner.name}:${role.name}`,
+    roleKind: namespace ? KINDS.Role : KINDS.ClusterRole,
+    bindingKind: namespace ? KINDS.RoleBinding : KINDS.ClusterRoleBinding,
+  };
+}
+
+/** One binding per role, named after it. A member who changes roles moves between bindings, and no roleRef changes. */
+export function renderAccess(inputs: Inputs, namespace: string, spec: Spec): { objects: Desired[]; clusterRoles: string[] } {
+  const { owner, cluster } = inputs;
+  const members = (spec.members ?? []).filter(({ selector }) => matches(selector, cluster.labels));
+  const roles = spec.roles ?? [];
+  const grant = (roleName: string, roleRef: { kind: string; name: string }) => {
+    const subjects = members.filter((member) => member.roles.includes(roleName)).map((member) => subjectOf(inputs, member));
+    const distinct = new Map(subjects.map((subject) => [canonical(subject), subject]));
+    const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, subject]) => subject);
+    return { roleRef: { apiGroup: RBAC_GROUP, ...roleRef }, subjects: sorted };
+  };
+
+  const accounts = members.filter(isIssued).map((member) => generate(owner, KINDS.ServiceAccount, accountOf(inputs, member), SYSTEM_NAMESPACE, {}));
+  const ownRoles = roles.flatMap((role) => {
+    const site = siteOf(owner, namespace, role);
+    const rules = role.rules.map((rule) => without(rule, (key) => rule[key as keyof typeof rule]?.length === 0));
+    const binding = grant(role.name, { kind: site.roleKind.kind, name: site.name });
+    return [
+      generate(owner, site.roleKind, site.name, site.namespace, { rules }),
+      ...(binding.subjects.length > 0 ? [generate(owner, site.bindingKind, site.name, site.namespace, binding)] : []),
+    ];
+  });
+  const clusterRoles = [...new Set(members.flatMap((member) => member.roles))].filter((name) => !roles.some((role) => role.name === name));
+  const bindings = clusterRoles.map((name) =>
+    generate(owner, KINDS.RoleBinding, `logicloud:clusterrole:${name}`, namespace, grant(name, { kind: 'ClusterRole', name })),
+  );
+  return { objects: [...accounts, ...ownRoles, ...bindings], clusterRoles };
+}

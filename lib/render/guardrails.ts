@@ -1,0 +1,36 @@
+import type { Amounts, Limits } from '../model/guardrails.ts';
+import type { Spec } from '../model/logical-cloud.ts';
+import { type Desired, KINDS, type Owner } from '../model/object.ts';
+import { generate } from './inputs.ts';
+
+export const GUARDRAIL_NAME = 'logicloud';
+
+function unlessEmpty(amounts: Amounts | undefined): Amounts | undefined {
+  return amounts && Object.keys(amounts).length > 0 ? amounts : undefined;
+}
+
+/** Fills in what the API server would, so that the live object can be compared exactly. */
+function containerLimits({ min, max, ...given }: Limits) {
+  const limit = { ...max, ...given.default };
+  const request = unlessEmpty({ ...min, ...limit, ...given.defaultRequest });
+  return request && { type: 'Container', min: unlessEmpty(min), max: unlessEmpty(max), default: unlessEmpty(limit), defaultRequest: request };
+}
+
+function peer(source: string) {
+  return source.includes('/')
+    ? { ipBlock: { cidr: source } }
+    : { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': source } } };
+}
+
+export function renderGuardrails(owner: Owner, namespace: string, spec: Spec, adopted: boolean): Desired[] {
+  const hard = unlessEmpty(spec.quota);
+  const limits = containerLimits(spec.limits ?? {});
+  const isolated = spec.network?.isolated ?? (spec.network?.allowFrom !== undefined || !adopted);
+  const from = [{ podSelector: {} }, ...[...new Set(spec.network?.allowFrom)].map(peer)];
+  const wanted = [
+    [KINDS.ResourceQuota, hard && { hard }],
+    [KINDS.LimitRange, limits && { limits: [limits] }],
+    [KINDS.NetworkPolicy, isolated && { podSelector: {}, policyTypes: ['Ingress'], ingress: [{ from }] }],
+  ] as const;
+  return wanted.flatMap(([kind, body]) => (body ? [generate(owner, kind, GUARDRAIL_NAME, namespace, { spec: body })] : []));
+}

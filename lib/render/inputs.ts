@@ -1,0 +1,30 @@
+import { merge } from '../model/json.ts';
+import type { LogicalCloud, Spec } from '../model/logical-cloud.ts';
+import type { Desired, Kind, Owner } from '../model/object.ts';
+import { ownerLabels, refTo } from '../model/object.ts';
+import type { ProjectSpec } from '../model/project.ts';
+import type { Identity } from '../model/records.ts';
+import type { Labelled } from '../model/selection.ts';
+import { matches } from '../model/selector.ts';
+
+/** Everything that decides what one logical cloud looks like on one cluster. */
+export interface Inputs {
+  owner: Owner;
+  document: LogicalCloud;
+  project: ProjectSpec;
+  cluster: Labelled;
+  identities: readonly Identity[];
+}
+
+/** The spec with the overrides that match a cluster merged in. */
+export function specOn({ overrides = [], ...base }: Spec, cluster: Labelled): Spec {
+  // An override holds the spec's own fields and nulls, and merging drops the nulls, so the result is a spec.
+  return overrides
+    .filter(({ selector }) => matches(selector, cluster.labels))
+    .reduce<Spec>((spec, { selector: _, ...changes }) => merge(spec, changes) as Spec, base);
+}
+
+export function generate(owner: Owner, of: Kind, name: string, namespace: string | undefined, body: object): Desired {
+  const metadata = { name, ...(namespace ? { namespace } : {}), labels: ownerLabels(owner) };
+  return { ref: refTo(of, name, namespace), object: { apiVersion: of.apiVersion, kind: of.kind, metadata, ...body } };
+}

@@ -1,0 +1,86 @@
+import { type Problem, Refusal, under } from '../model/errors.ts';
+import { type Fields, fieldsAt, mapValues, textAt } from '../model/json.ts';
+import { LIMITS } from '../model/limits.ts';
+import type { Spec } from '../model/logical-cloud.ts';
+import { isSecret } from '../model/manifest.ts';
+import { type Desired, isBinding, isKind, isNamespace, KINDS, type KubeObject, keyOf, type Owner, ownerLabels, titleOf } from '../model/object.ts';
+import { expand, namesIn } from '../model/template.ts';
+import { manifestEscapes } from './confinement.ts';
+import type { Inputs } from './inputs.ts';
+
+export interface RenderedManifests {
+  objects: KubeObject[];
+  problems: Problem[];
+  /** What an ordinary project may not have. Those manifests are left out. */
+  escapes: Problem[];
+}
+
+/** Server-side apply never removes a key that was dropped from `stringData`, but does from `data`. */
+function withPlainData({ stringData, ...secret }: KubeObject): KubeObject {
+  const encoded = mapValues(fieldsAt(stringData), (value) => Buffer.from(String(value ?? '')).toString('base64'));
+  return { ...secret, data: { ...fieldsAt(secret, 'data'), ...encoded } };
+}
+
+function finished(manifest: Fields, owner: Owner): KubeObject {
+  // The schema has checked the fields that KubeObject names, and expanding strings keeps their types.
+  let object = manifest as KubeObject;
+  object = { ...object, metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...ownerLabels(owner) } } };
+  if (isSecret(object)) return withPlainData(object);
+  // Left out, a subject that is added by hand would be nobody's to remove.
+  return isBinding(object) ? { ...object, subjects: object.subjects ?? [] } : object;
+}
+
+function addressProblems(object: KubeObject): Problem[] {
+  if (isNamespace(object)) {
+    const message = 'a Namespace cannot be a manifest: use spec.labels and spec.annotations, or give it a logical cloud of its own';
+    return [{ path: ['kind'], message }];
+  }
+  if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9]+$/.test(object.apiVersion)) {
+    return [{ path: ['apiVersion'], message: 'must be VERSION or GROUP/VERSION, such as apps/v1' }];
+  }
+  const unusable = (text: string) => /^\.{1,2}$|[/%\p{Cc}]/u.test(text) || text.length > 253;
+  return ['name', 'namespace']
+    .filter((key) => unusable(textAt(object.metadata, key) ?? '') || (key === 'name' && object.metadata.name === ''))
+    .map((key) => ({ path: ['metadata', key], message: 'must have 1 to 253 characters, with no "/" or "%", and not be "." or ".."' }));
+}
+
+/** Each manifest stands or falls alone, so a broken one never hides a binding whose subjects have to go. */
+export function renderManifests(inputs: Inputs, namespace: string, spec: Spec, generated: readonly Desired[]): RenderedManifests {
+  const result: RenderedManifests = { objects: [], problems: [], escapes: [] };
+  if (!spec.manifests?.length) return result;
+  const names = namesIn({ cluster: inputs.cluster, namespace, values: spec.values ?? {} });
+  const expansion = { names, room: LIMITS.documentBytes, secret: false };
+  const taken = new Set(generated.map(({ ref }) => keyOf({ ...ref, namespace: ref.namespace ?? namespace })));
+
+  const sound = spec.manifests.flatMap((manifest, index) => {
+    const at = ['spec', 'manifests', index];
+    try {
+      expansion.secret = isSecret(manifest);
+      const object = finished(fieldsAt(expand(manifest, expansion)), inputs.owner);
+      const identity = { ...object, name: object.metadata.name, namespace: object.metadata.namespace || namespace };
+      const faults = addressProblems(object);
+      if (taken.has(keyOf(identity))) faults.push({ path: ['metadata', 'name'], message: `${titleOf(identity)} is defined twice` });
+      if (faults.length > 0) throw Refusal.of('invalid', faults);
+      taken.add(keyOf(identity));
+      return [{ object, at }];
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      result.problems.push(...under(at, error.problems));
+      return [];
+    }
+  });
+
+  const escapesOf = (object: KubeObject, roles: ReadonlySet<string>) =>
+    inputs.project.privileged ? [] : manifestEscapes(object, namespace, roles);
+  const ownRoles = new Set(
+    [...generated, ...sound]
+      .filter(({ object }) => isKind(object, KINDS.Role) && escapesOf(object, new Set()).length === 0)
+      .map(({ object }) => object.metadata.name),
+  );
+  for (const { object, at } of sound) {
+    const escapes = escapesOf(object, ownRoles);
+    if (escapes.length > 0) result.escapes.push(...under(at, escapes));
+    else result.objects.push(object);
+  }
+  return result;
+}

@@ -1,0 +1,59 @@
+import { BUILT_IN_ROLES } from '../model/access.ts';
+import { describeProblem, type Problem, Refusal, under } from '../model/errors.ts';
+import { limitProblems } from '../model/guardrails.ts';
+import { namespaceOf } from '../model/logical-cloud.ts';
+import { ownerLabels, type Rendered } from '../model/object.ts';
+import { confined, POD_SECURITY_PREFIX, privilegeProblems } from '../model/privilege.ts';
+import type { Labelled } from '../model/selection.ts';
+import { renderAccess } from './access.ts';
+import { renderGuardrails } from './guardrails.ts';
+import { type Inputs, specOn } from './inputs.ts';
+import { renderManifests } from './manifests.ts';
+
+function compose(inputs: Inputs, adopted: boolean) {
+  const { owner, document, project, cluster } = inputs;
+  const namespace = namespaceOf(document);
+  const overridden = specOn(document.spec, cluster);
+  const spec = project.privileged ? overridden : confined(overridden, namespace);
+  const access = renderAccess(inputs, namespace, spec);
+  const generated = [...renderGuardrails(owner, namespace, spec, adopted), ...access.objects];
+  return { spec, access, generated, manifests: renderManifests(inputs, namespace, spec, generated) };
+}
+
+/** A placement's objects. An adopted namespace gets no pod security or network rule that was not asked for. */
+export function render(inputs: Inputs, adopted: boolean): Rendered {
+  const { spec, access, generated, manifests } = compose(inputs, adopted);
+  const level = spec.podSecurity ?? (adopted ? undefined : 'baseline');
+  const problems = [...privilegeProblems(inputs.document, inputs.project), ...manifests.escapes, ...manifests.problems];
+  return {
+    labels: { ...(level && { [`${POD_SECURITY_PREFIX}enforce`]: level }), ...spec.labels, ...ownerLabels(inputs.owner) },
+    annotations: spec.annotations ?? {},
+    generated,
+    manifests: manifests.objects,
+    borrowedRoles: access.clusterRoles.filter((name) => !BUILT_IN_ROLES.includes(name)),
+    problems: problems.map(describeProblem),
+  };
+}
+
+/** Refuses a document that its project does not allow, or that cannot be rendered for one of the given clusters. */
+export function checkRenders(inputs: Omit<Inputs, 'cluster'>, clusters: readonly Labelled[]): void {
+  const escapes = privilegeProblems(inputs.document, inputs.project);
+  if (escapes.length > 0) throw Refusal.of('needs-privilege', escapes);
+  if (clusters.length === 0) {
+    // With no cluster, labels and overridden values are unknown, but what a manifest is can still be judged.
+    const { manifests } = compose({ ...inputs, cluster: { name: 'cluster', labels: {} } }, false);
+    if (manifests.escapes.length > 0) throw Refusal.of('needs-privilege', manifests.escapes);
+  }
+  for (const cluster of clusters) {
+    const { spec, manifests } = compose({ ...inputs, cluster }, false);
+    if (manifests.escapes.length > 0) throw Refusal.of('needs-privilege', manifests.escapes);
+    const problems: Problem[] = [...under(['spec', 'limits'], limitProblems(spec.limits ?? {})), ...manifests.problems];
+    const enforced = spec.labels?.[`${POD_SECURITY_PREFIX}enforce`];
+    if (enforced && spec.podSecurity && enforced !== spec.podSecurity) {
+      problems.push({ path: ['spec', 'podSecurity'], message: `contradicts the label ${POD_SECURITY_PREFIX}enforce; remove one of the two` });
+    }
+    if (problems.length > 0) {
+      throw Refusal.of('invalid', problems.map(({ path, message }) => ({ path, message: `${message} (on cluster ${cluster.name})` })));
+    }
+  }
+}
