@@ -8,7 +8,9 @@ export const BUILT_IN_ROLES = ['admin', 'edit', 'view'];
 const words = z.array(z.string().min(1));
 
 // Kubernetes stores any verb without complaint, and one that is not lower case never matches a request.
-const verb = checkedText((text) => (/^(\*|[a-z][a-z0-9:._/-]*)$/.test(text) ? undefined : `${quote(text)} is not a verb such as get or list`));
+const verb = checkedText((text) =>
+  /^(\*|[a-z][a-z0-9:._/-]*)$/.test(text) ? undefined : `${quote(text)} is not a verb such as get or list`,
+);
 
 const rule = fields({
   apiGroups: z.array(z.string()).optional(),
@@ -19,10 +21,15 @@ const rule = fields({
 });
 export type Rule = z.output<typeof rule>;
 
-function ruleProblem({ apiGroups, resources, resourceNames, nonResourceURLs }: Rule, clusterWide: boolean): string | undefined {
+function ruleProblem(
+  { apiGroups, resources, resourceNames, nonResourceURLs }: Rule,
+  clusterWide: boolean,
+): string | undefined {
   if (nonResourceURLs?.length) {
     if (!clusterWide) return 'nonResourceURLs work only in a role with clusterWide: true';
-    return apiGroups || resources || resourceNames ? 'a rule has either nonResourceURLs or resources, not both' : undefined;
+    return apiGroups || resources || resourceNames
+      ? 'a rule has either nonResourceURLs or resources, not both'
+      : undefined;
   }
   if (!apiGroups?.length) return 'needs apiGroups; the core group, with pods and secrets, is [""]';
   return resources?.length ? undefined : 'needs resources';
@@ -49,10 +56,14 @@ export const role = fields({
 export type Role = z.output<typeof role>;
 
 const subjectName = checkedText((text) =>
-  text === '' || text !== text.trim() || /\p{Cc}/u.test(text) ? 'must not be empty, padded with spaces or hold control characters' : undefined,
+  text === '' || text !== text.trim() || /\p{Cc}/u.test(text)
+    ? 'must not be empty, padded with spaces or hold control characters'
+    : undefined,
 ).max(512);
 
-const roleName = checkedText((text) => (/^[A-Za-z0-9][\w:.-]{0,199}$/.test(text) ? undefined : `${quote(text)} is not the name of a role`));
+const roleName = checkedText((text) =>
+  /^[A-Za-z0-9][\w:.-]{0,199}$/.test(text) ? undefined : `${quote(text)} is not the name of a role`,
+);
 
 export const member = fields(
   {

@@ -13,10 +13,21 @@ export const clusterLabels = z
   .refine((labels) => Object.keys(labels).length <= 100, 'is over the limit of 100 labels');
 
 const kubeconfig = fields({
-  file: z.string().min(1).optional().describe('A path beside the document. The command line reads it; the server refuses it'),
-  inline: z.string().max(LIMITS.kubeconfigBytes).optional().describe('The text of a kubeconfig. ******** keeps the stored one'),
+  file: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A path beside the document. The command line reads it; the server refuses it'),
+  inline: z
+    .string()
+    .max(LIMITS.kubeconfigBytes)
+    .optional()
+    .describe('The text of a kubeconfig. ******** keeps the stored one'),
   context: z.string().optional().describe('Default: its current context'),
-}).refine((given) => (given.file === undefined) !== (given.inline === undefined), 'needs exactly one of file and inline');
+}).refine(
+  (given) => (given.file === undefined) !== (given.inline === undefined),
+  'needs exactly one of file and inline',
+);
 
 export const cluster = fields({
   apiVersion,

@@ -31,9 +31,12 @@ export function differences(from: unknown, to: unknown, equal?: Equal, path: Pat
 
 function listDifferences(from: unknown[], to: unknown[], equal: Equal | undefined, path: Path): Difference[] {
   if (![...from, ...to].some(isFields)) {
-    return canonical(from) === canonical(to) ? [] : [{ path, from: isEmpty(from) ? undefined : from, to: isEmpty(to) ? undefined : to }];
+    return canonical(from) === canonical(to)
+      ? []
+      : [{ path, from: isEmpty(from) ? undefined : from, to: isEmpty(to) ? undefined : to }];
   }
-  const inPlace = from.length === to.length && from.every((item, index) => textAt(item, 'name') === textAt(to[index], 'name'));
+  const inPlace =
+    from.length === to.length && from.every((item, index) => textAt(item, 'name') === textAt(to[index], 'name'));
   if (inPlace) return from.flatMap((item, index) => differences(item, to[index], equal, [...path, index]));
 
   // One entry taken from the middle should not show every later one as changed.

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Cluster, cluster } from './cluster.ts';
 import { Refusal } from './errors.ts';
-import { unfitForJson } from './json.ts';
+import { isFields, unfitForJson, without } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { type LogicalCloud, logicalCloud } from './logical-cloud.ts';
 import { type Project, project } from './project.ts';
@@ -15,14 +15,18 @@ const kinded = z.object({ kind: z.enum(['LogicalCloud', 'Project', 'Cluster']) }
 export function checkSize(document: unknown): void {
   const bytes = Buffer.byteLength(JSON.stringify(document));
   if (bytes > LIMITS.documentBytes) {
-    throw Refusal.of('too-large', [{ path: [], message: `the document has ${bytes} bytes with its manifests; the limit is 4 MiB` }]);
+    throw Refusal.of('too-large', [
+      { path: [], message: `the document has ${bytes} bytes with its manifests; the limit is 4 MiB` },
+    ]);
   }
 }
 
 export function parseDocument(input: unknown): Document {
   const unfit = unfitForJson(input);
   if (unfit) throw Refusal.of('invalid', [unfit]);
-  const document = parse(SCHEMAS[parse(kinded, input).kind], input);
+  // What the API returns carries a status, and can be sent back as it is.
+  const given = isFields(input) && isFields(input.status) ? without(input, (key) => key === 'status') : input;
+  const document = parse(SCHEMAS[parse(kinded, given).kind], given);
   checkSize(document);
   return document;
 }

@@ -11,15 +11,22 @@ const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d:
 /** Milliseconds in a duration such as `90s`, `1h30m` or `7d`. */
 export function parseDuration(text: string): number {
   if (!/^(\d{1,9}(\.\d{1,9})?(ms|[smhd])){1,5}$/.test(text)) {
-    throw new Refusal('invalid', `${quote(text)} is not a duration; write a number with a unit, such as 90s, 10m, 8h or 7d`);
+    throw new Refusal(
+      'invalid',
+      `${quote(text)} is not a duration; write a number with a unit, such as 90s, 10m, 8h or 7d`,
+    );
   }
   let total = 0;
-  for (const [, amount, unit = ''] of text.matchAll(/([\d.]+)(ms|[smhd])/g)) total += Number(amount) * (UNITS[unit] ?? 0);
+  for (const [, amount, unit = ''] of text.matchAll(/([\d.]+)(ms|[smhd])/g))
+    total += Number(amount) * (UNITS[unit] ?? 0);
   return Math.round(total);
 }
 
 /** The largest unit only, as in `3h`. */
 export function roughly(milliseconds: number): string {
-  const [unit, size] = Object.entries(UNITS).findLast(([, length]) => milliseconds >= 2 * length && length > 1) ?? ['s', SECOND];
+  const [unit, size] = Object.entries(UNITS).findLast(([, length]) => milliseconds >= 2 * length && length > 1) ?? [
+    's',
+    SECOND,
+  ];
   return `${Math.max(0, Math.floor(milliseconds / size))}${unit}`;
 }

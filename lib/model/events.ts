@@ -10,8 +10,18 @@ interface OfCloud {
 }
 
 interface Details {
-  'Logical Cloud Phase Changed': OfCloud & { phase: CloudPhase; previousPhase: CloudPhase; revision: number; operation?: string };
-  'Placement Phase Changed': OfCloud & { cluster: string; phase: PlacementPhase; previousPhase: PlacementPhase; message: string };
+  'Logical Cloud Phase Changed': OfCloud & {
+    phase: CloudPhase;
+    previousPhase: CloudPhase;
+    revision: number;
+    operation?: string;
+  };
+  'Placement Phase Changed': OfCloud & {
+    cluster: string;
+    phase: PlacementPhase;
+    previousPhase: PlacementPhase;
+    message: string;
+  };
   'Drift Found': OfCloud & { cluster: string; drift: Drift[] };
   'Drift Repaired': OfCloud & { cluster: string; drift: Drift[] };
   'Cluster Lost': { cluster: string; message: string };

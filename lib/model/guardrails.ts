@@ -19,7 +19,11 @@ const COUNTS = [
   'replicationcontrollers',
   'resourcequotas',
 ];
-const QUOTA_KEYS = [...COMPUTE.flatMap((key) => [key, `requests.${key}`, `limits.${key}`]), 'requests.storage', ...COUNTS];
+const QUOTA_KEYS = [
+  ...COMPUTE.flatMap((key) => [key, `requests.${key}`, `limits.${key}`]),
+  'requests.storage',
+  ...COUNTS,
+];
 
 function resourceKey(standard: readonly string[], hugePages: RegExp) {
   return checkedText((key) => {

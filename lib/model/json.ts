@@ -32,7 +32,10 @@ export function textAt(value: unknown, ...keys: string[]): string | undefined {
   return typeof found === 'string' ? found : undefined;
 }
 
-export function mapValues<T, U>(map: Readonly<Record<string, T>>, change: (value: T, key: string) => U): Record<string, U> {
+export function mapValues<T, U>(
+  map: Readonly<Record<string, T>>,
+  change: (value: T, key: string) => U,
+): Record<string, U> {
   return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value, key)]));
 }
 

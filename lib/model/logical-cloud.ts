@@ -1,11 +1,29 @@
 import * as z from 'zod';
 import { member, role } from './access.ts';
 import { type Problem, under } from './errors.ts';
-import { limitKey, limitProblems, podSecurity, quantity, quotaKey, quotaProblems, trafficSource } from './guardrails.ts';
+import {
+  limitKey,
+  limitProblems,
+  podSecurity,
+  quantity,
+  quotaKey,
+  quotaProblems,
+  trafficSource,
+} from './guardrails.ts';
 import { LIMITS } from './limits.ts';
 import { manifests } from './manifest.ts';
 import { isReservedNamespace, labelKeyFault } from './names.ts';
-import { apiVersion, checkedText, collection, description, fields, labelValue, name, report, selector } from './schema.ts';
+import {
+  apiVersion,
+  checkedText,
+  collection,
+  description,
+  fields,
+  labelValue,
+  name,
+  report,
+  selector,
+} from './schema.ts';
 
 const namespaceKey = checkedText((key) =>
   key.startsWith('logicloud/') || key === 'kubernetes.io/metadata.name' ? 'this key is reserved' : labelKeyFault(key),
@@ -96,7 +114,9 @@ function contradictions(document: LogicalCloud): Problem[] {
     ...repeats('roles', roles),
     ...under(['spec', 'quota'], quotaProblems(quota)),
     ...under(['spec', 'limits'], limitProblems(limits)),
-    ...overrides.flatMap((each, index) => under(['spec', 'overrides', index, 'quota'], quotaProblems(each.quota ?? {}))),
+    ...overrides.flatMap((each, index) =>
+      under(['spec', 'overrides', index, 'quota'], quotaProblems(each.quota ?? {})),
+    ),
   ];
   const namespace = namespaceOf(document);
   if (isReservedNamespace(namespace)) {
@@ -105,9 +125,14 @@ function contradictions(document: LogicalCloud): Problem[] {
       message: `namespace "${namespace}" is reserved: default, kube-* and logicloud-system cannot be claimed. Set spec.namespace to another`,
     });
   }
-  const isolatedSomewhere = overrides.some(({ network: changed }) => changed && changed.isolated !== undefined && changed.isolated !== false);
+  const isolatedSomewhere = overrides.some(
+    ({ network: changed }) => changed && changed.isolated !== undefined && changed.isolated !== false,
+  );
   if (network?.isolated === false && network.allowFrom?.length && !isolatedSomewhere) {
-    problems.push({ path: ['spec', 'network', 'allowFrom'], message: 'has no effect with isolated: false; remove one of the two' });
+    problems.push({
+      path: ['spec', 'network', 'allowFrom'],
+      message: 'has no effect with isolated: false; remove one of the two',
+    });
   }
   return problems;
 }

@@ -41,7 +41,8 @@ function textProblems(manifest: Fields, ...path: string[]): Problem[] {
 }
 
 function base64Problems(secret: Fields): Problem[] {
-  const readable = (value: string) => value === MASK || value.includes('${{') || /^[A-Za-z0-9+/\r\n]*={0,2}\s*$/.test(value);
+  const readable = (value: string) =>
+    value === MASK || value.includes('${{') || /^[A-Za-z0-9+/\r\n]*={0,2}\s*$/.test(value);
   return Object.entries(fieldsAt(secret, 'data'))
     .filter(([, value]) => typeof value === 'string' && !readable(value))
     .map(([key]) => ({ path: ['data', key], message: 'is not base64; put plain text under stringData' }));
@@ -50,7 +51,9 @@ function base64Problems(secret: Fields): Problem[] {
 function manifestProblems(manifest: unknown): Problem[] {
   if (!isFields(manifest)) return [{ path: [], message: 'must be a Kubernetes object' }];
   if ('file' in manifest && !('kind' in manifest)) {
-    return [{ path: ['file'], message: 'the server reads no files; send the objects themselves, as the command line does' }];
+    return [
+      { path: ['file'], message: 'the server reads no files; send the objects themselves, as the command line does' },
+    ];
   }
   if (isList(manifest)) {
     return listAt(manifest, 'items').flatMap((item, index) => under(['items', index], manifestProblems(item)));
@@ -58,7 +61,12 @@ function manifestProblems(manifest: unknown): Problem[] {
   const problems: Problem[] = [['apiVersion'], ['kind'], ['metadata', 'name']].flatMap((path) => {
     if (textAt(manifest, ...path)) return [];
     const value = dig(manifest, ...path);
-    return [{ path, message: value === undefined || value === null || value === '' ? 'is required' : 'must be text; quote it' }];
+    return [
+      {
+        path,
+        message: value === undefined || value === null || value === '' ? 'is required' : 'must be text; quote it',
+      },
+    ];
   });
   // What an object is decides whether it is masked, and that has to be known without a cluster.
   for (const key of ['apiVersion', 'kind']) {
@@ -79,12 +87,18 @@ function objectsIn(manifest: unknown): Fields[] {
   if (isList(manifest)) return listAt(manifest, 'items').flatMap(objectsIn);
   if (!isFields(manifest)) return [];
   const metadata = without(fieldsAt(manifest, 'metadata'), (key) => EXPORTED_METADATA.includes(key));
-  if (isFields(metadata.annotations)) metadata.annotations = without(metadata.annotations, (key) => key === LAST_APPLIED);
+  if (isFields(metadata.annotations))
+    metadata.annotations = without(metadata.annotations, (key) => key === LAST_APPLIED);
   return [{ ...without(manifest, (key) => key === 'status'), metadata }];
 }
 
 export const manifests = z
   .array(z.record(z.string(), z.unknown()).describe('A Kubernetes object or List; in a file, also { file: PATH }'))
-  .superRefine((given, context) => report(context, given.flatMap((each, index) => under([index], manifestProblems(each)))))
+  .superRefine((given, context) =>
+    report(
+      context,
+      given.flatMap((each, index) => under([index], manifestProblems(each))),
+    ),
+  )
   .transform((given) => given.flatMap(objectsIn))
   .refine((objects) => objects.length <= LIMITS.objects, `is over the limit of ${LIMITS.objects} objects`);

@@ -32,7 +32,10 @@ export function unmasked(document: LogicalCloud, stored: LogicalCloud | undefine
     const earlier = stored?.spec.manifests?.find((each) => isSecret(each) && same(identity(each), identity(secret)));
     const kept = dig(earlier, field, key);
     if (kept === undefined) {
-      problems.push({ path: ['spec', 'manifests', index, field, key], message: 'is masked, and no value is stored for it; give the real one' });
+      problems.push({
+        path: ['spec', 'manifests', index, field, key],
+        message: 'is masked, and no value is stored for it; give the real one',
+      });
     }
     return kept;
   });

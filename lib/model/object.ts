@@ -51,7 +51,12 @@ export const KINDS = {
   RoleBinding: kind(`${RBAC_GROUP}/v1`, 'RoleBinding', 'rolebindings'),
   ClusterRole: kind(`${RBAC_GROUP}/v1`, 'ClusterRole', 'clusterroles', false),
   ClusterRoleBinding: kind(`${RBAC_GROUP}/v1`, 'ClusterRoleBinding', 'clusterrolebindings', false),
-  CustomResourceDefinition: kind('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'customresourcedefinitions', false),
+  CustomResourceDefinition: kind(
+    'apiextensions.k8s.io/v1',
+    'CustomResourceDefinition',
+    'customresourcedefinitions',
+    false,
+  ),
 };
 
 type Typed = Pick<Kind, 'apiVersion' | 'kind'>;

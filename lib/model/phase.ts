@@ -1,4 +1,6 @@
+import { Refusal } from './errors.ts';
 import { announce, event } from './events.ts';
+import { type CloudId, cloudName } from './names.ts';
 import { type Head, isLive, isTermination, type Placement } from './records.ts';
 import type { CloudPhase, ClusterStatus } from './status.ts';
 
@@ -47,4 +49,8 @@ export function withPhase(head: Head, phase: CloudPhase): Head {
     operation: head.intent?.id,
   });
   return announce({ ...head, phase }, changed);
+}
+
+export function protectedRefusal(id: CloudId): Refusal {
+  return new Refusal('protected', `${cloudName(id)} is protected. Apply it with protected: false first`);
 }

@@ -11,8 +11,18 @@ export const ONLY_PRIVILEGED = 'only a privileged project may';
 
 const WRITES = ['create', 'update', 'patch', 'delete', 'deletecollection'];
 const WAYS_OUT = [
-  { group: RBAC_GROUP, resources: ['roles', 'clusterroles'], verbs: ['bind', 'escalate'], power: 'bind or escalate roles' },
-  { group: '', resources: ['namespaces', 'namespaces/status', 'namespaces/finalize'], verbs: WRITES, power: 'write namespaces' },
+  {
+    group: RBAC_GROUP,
+    resources: ['roles', 'clusterroles'],
+    verbs: ['bind', 'escalate'],
+    power: 'bind or escalate roles',
+  },
+  {
+    group: '',
+    resources: ['namespaces', 'namespaces/status', 'namespaces/finalize'],
+    verbs: WRITES,
+    power: 'write namespaces',
+  },
   { group: '', resources: ['resourcequotas', 'resourcequotas/status'], verbs: WRITES, power: 'write quotas' },
   { group: '', resources: ['limitranges'], verbs: WRITES, power: 'write limit ranges' },
 ];
@@ -20,8 +30,10 @@ const WAYS_OUT = [
 /** Rules that would let a member out. It takes unchecked rules, because those of a manifest are. */
 export function ruleEscapes(rules: readonly unknown[]): Problem[] {
   return rules.flatMap((rule, index) => {
-    const covers = (field: string, wanted: string) => listAt(rule, field).some((given) => given === '*' || given === wanted);
-    const coversResource = (wanted: string) => covers('resources', wanted) || covers('resources', wanted.replace(/^.*\//, '*/'));
+    const covers = (field: string, wanted: string) =>
+      listAt(rule, field).some((given) => given === '*' || given === wanted);
+    const coversResource = (wanted: string) =>
+      covers('resources', wanted) || covers('resources', wanted.replace(/^.*\//, '*/'));
     const powers = WAYS_OUT.filter(
       ({ group, resources, verbs }) =>
         covers('apiGroups', group) && resources.some(coversResource) && verbs.some((verb) => covers('verbs', verb)),
@@ -33,7 +45,8 @@ export function ruleEscapes(rules: readonly unknown[]): Problem[] {
 }
 
 function roleEscapes(role: Role, namespace: string): Problem[] {
-  if (role.clusterWide) return [{ path: ['clusterWide'], message: `${ONLY_PRIVILEGED} grant rights on the whole cluster` }];
+  if (role.clusterWide)
+    return [{ path: ['clusterWide'], message: `${ONLY_PRIVILEGED} grant rights on the whole cluster` }];
   if (role.namespace !== undefined && role.namespace !== namespace) {
     return [{ path: ['namespace'], message: `${ONLY_PRIVILEGED} grant rights in another namespace` }];
   }
@@ -48,8 +61,12 @@ interface PodSecuritySettings {
 function podSecurityEscapes(at: Path, { labels, podSecurity }: PodSecuritySettings): Problem[] {
   const problems = Object.keys(labels ?? {})
     .filter((key) => key.startsWith(POD_SECURITY_PREFIX))
-    .map((key) => ({ path: [...at, 'labels', key], message: `${ONLY_PRIVILEGED} set pod-security labels; use podSecurity` }));
-  if (podSecurity === 'privileged') problems.push({ path: [...at, 'podSecurity'], message: `${ONLY_PRIVILEGED} run privileged pods` });
+    .map((key) => ({
+      path: [...at, 'labels', key],
+      message: `${ONLY_PRIVILEGED} set pod-security labels; use podSecurity`,
+    }));
+  if (podSecurity === 'privileged')
+    problems.push({ path: [...at, 'podSecurity'], message: `${ONLY_PRIVILEGED} run privileged pods` });
   return problems;
 }
 

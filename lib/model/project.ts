@@ -3,10 +3,12 @@ import { apiVersion, checkedText, collection, description, fields, name, selecto
 import { quote } from './text.ts';
 
 const namespacePattern = checkedText((text) =>
-  /^[a-z0-9*-]{1,63}$/.test(text) ? undefined : `${quote(text)} is not a namespace name, with * for any run of characters`,
+  /^[a-z0-9*-]{1,63}$/.test(text)
+    ? undefined
+    : `${quote(text)} is not a namespace name, with * for any run of characters`,
 );
 
-const spec = fields(
+export const projectSpec = fields(
   {
     clusterSelector: selector.optional().describe('What its logical clouds may use. Default: every cluster'),
     privileged: z.boolean().optional().describe('Lets its logical clouds reach outside their namespace'),
@@ -14,12 +16,12 @@ const spec = fields(
   },
   ['budget'],
 );
-export type ProjectSpec = z.output<typeof spec>;
+export type ProjectSpec = z.output<typeof projectSpec>;
 
 export const project = fields({
   apiVersion,
   kind: z.literal('Project'),
   metadata: fields({ name, description: description.optional() }),
-  spec: collection(spec),
+  spec: collection(projectSpec),
 }).meta({ id: 'Project' });
 export type Project = z.output<typeof project>;

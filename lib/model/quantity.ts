@@ -7,10 +7,12 @@ const LARGEST = (2n ** 63n - 1n) * 1000n;
 
 /** A Kubernetes quantity in exact thousandths, rounded up as the API server rounds quotas and limits. */
 export function parseQuantity(text: string): bigint {
-  const [, sign, whole = '', fraction = '', suffix = ''] = /^([+-]?)(\d{0,40})(?:\.(\d{0,40}))?(\D.*)?$/s.exec(text) ?? [];
+  const [, sign, whole = '', fraction = '', suffix = ''] =
+    /^([+-]?)(\d{0,40})(?:\.(\d{0,40}))?(\D.*)?$/s.exec(text) ?? [];
   const exponent = /^[eE]([+-]?\d{1,2})$/.exec(suffix)?.[1];
   const known = exponent !== undefined || DECIMAL.includes(suffix) || BINARY.includes(suffix);
-  if (whole + fraction === '' || !known) throw new Refusal('invalid', `${quote(text)} is not a quantity; ${advice(text)}`);
+  if (whole + fraction === '' || !known)
+    throw new Refusal('invalid', `${quote(text)} is not a quantity; ${advice(text)}`);
 
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(BINARY.indexOf(suffix) + 1);
   const unit = DECIMAL.includes(suffix) ? 3 * DECIMAL.indexOf(suffix) - 9 : Number(exponent ?? 0);

@@ -57,6 +57,10 @@ export interface Intent extends Operation {
   reclaim?: boolean;
   /** The clusters to leave are settled once, so a consent never covers a cluster that stops matching later. */
   rendered?: boolean;
+  /** How many clusters it keeps although they are no longer chosen. */
+  unselected?: number;
+  /** The name of its first execution, where that was started by hand. */
+  execution?: string;
   /** How many times its execution was started again. */
   restarts?: number;
   restartedAt?: string;
@@ -125,10 +129,12 @@ export interface Placement extends Owner, Announcing {
   drift: Drift[];
   repaired?: { at: string; drift: Drift[] };
   quota?: QuotaUse & { at: string };
-  /** When its phase last became Ready. */
+  /** When it first was Ready in this generation. */
   readyAt?: string;
   /** A removal has begun here and may have deleted the namespace. */
   removing?: boolean;
+  /** The kinds of manifest that it had when the removal began, which the sweep watches for under its tombstone. */
+  formerKinds?: Omit<Ref, 'name' | 'namespace'>[];
   /** Makes it a tombstone. */
   removedAt?: string;
   lease?: { holder: string; until: number };
@@ -144,7 +150,7 @@ export interface Usage {
   byOwner: Record<string, QuotaUse>;
 }
 
-export function isLive(placement: Placement | undefined): placement is Placement {
+export function isLive(placement: Placement | undefined): placement is Placement & { removedAt?: undefined } {
   return placement !== undefined && placement.removedAt === undefined;
 }
 
@@ -153,10 +159,15 @@ export function isLeased({ lease }: Placement): boolean {
 }
 
 /** Whether anything of the logical cloud is, or is about to be, on the cluster. */
-export function holdsObjects(placement: Placement | undefined): placement is Placement {
+export function holdsObjects(placement: Placement | undefined): placement is Placement & { removedAt?: undefined } {
   return isLive(placement) && (placement.inventory.length > 0 || isLeased(placement));
 }
 
 export function isTermination(operation: Operation | undefined): boolean {
   return operation?.type === 'terminate' || operation?.type === 'delete';
+}
+
+/** Storing `protected: true` is enough to protect, and only an apply lifts it. */
+export function isProtected({ applied, latest, phase }: Head): boolean {
+  return applied?.revision.protected === true || (latest.protected && phase !== 'Terminating');
 }

@@ -21,7 +21,10 @@ export function parseSelector(text: string): Requirement[] {
   return text.split(/,(?![^(]*\))/).map((part) => {
     const requirement = readRequirement(part.trim());
     if (!requirement) {
-      throw new Refusal('invalid', `cannot read ${quote(part.trim())} in the selector; write ${FORMS}, joined by commas`);
+      throw new Refusal(
+        'invalid',
+        `cannot read ${quote(part.trim())} in the selector; write ${FORMS}, joined by commas`,
+      );
     }
     const fault = labelKeyFault(requirement.key) ?? requirement.values.map(labelValueFault).find(Boolean);
     if (fault) throw new Refusal('invalid', `in the selector, ${fault}`);

@@ -3,7 +3,16 @@ import * as z from 'zod';
 export const cloudPhase = z.enum(['Defined', 'Applying', 'Ready', 'Degraded', 'Terminating', 'Terminated']);
 export type CloudPhase = z.output<typeof cloudPhase>;
 
-export const placementPhase = z.enum(['Pending', 'Applying', 'Ready', 'Drifted', 'Failed', 'Unreachable', 'Unselected', 'Terminating']);
+export const placementPhase = z.enum([
+  'Pending',
+  'Applying',
+  'Ready',
+  'Drifted',
+  'Failed',
+  'Unreachable',
+  'Unselected',
+  'Terminating',
+]);
 export type PlacementPhase = z.output<typeof placementPhase>;
 
 const blocker = z.object({ object: z.string(), reason: z.string() }).meta({ id: 'Blocker' });
@@ -58,7 +67,10 @@ const clusterStatus = z.object({
   blockers: z.array(blocker),
   quota: quotaUse,
   adopted: z.boolean().optional(),
-  repaired: z.object({ at: z.string(), drift: z.array(drift) }).optional().describe('The drift last undone there'),
+  repaired: z
+    .object({ at: z.string(), drift: z.array(drift) })
+    .optional()
+    .describe('The drift last undone there'),
 });
 export type ClusterStatus = z.output<typeof clusterStatus>;
 
@@ -72,6 +84,7 @@ export const cloudStatus = z
     phase: cloudPhase,
     revision: z.int().describe('The one last applied, else the newest stored'),
     latestRevision: z.int(),
+    protected: z.boolean(),
     operation: operation.optional(),
     clusters: z.array(clusterStatus),
     next: cursor,

@@ -41,7 +41,8 @@ function expandText(text: string, expansion: Expansion, path: Path): string {
     const value = expansion.names.get(name);
     if (value === undefined) {
       const hint = didYouMean(name, [...expansion.names.keys()]);
-      const known = ' The names are cluster.name, cluster.labels.KEY, namespace and values.KEY, each for one piece of text';
+      const known =
+        ' The names are cluster.name, cluster.labels.KEY, namespace and values.KEY, each for one piece of text';
       throw refuse(`${expansion.secret && !hint ? 'a name' : quote(name)} in \${{ }} is unknown.${hint || known}`);
     }
     expansion.room -= value.length;

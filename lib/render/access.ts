@@ -14,7 +14,10 @@ export function serviceAccountName(owner: Owner, { member, counter }: Identity):
 }
 
 function accountOf({ owner, identities }: Inputs, member: Member): string {
-  return serviceAccountName(owner, identities.find((each) => each.member === member.name) ?? { member: member.name, counter: 0 });
+  return serviceAccountName(
+    owner,
+    identities.find((each) => each.member === member.name) ?? { member: member.name, counter: 0 },
+  );
 }
 
 function subjectOf(inputs: Inputs, member: Member) {
@@ -34,18 +37,26 @@ function siteOf(owner: Owner, home: string, role: Role) {
 }
 
 /** One binding per role, named after it. A member who changes roles moves between bindings, and no roleRef changes. */
-export function renderAccess(inputs: Inputs, namespace: string, spec: Spec): { objects: Desired[]; clusterRoles: string[] } {
+export function renderAccess(
+  inputs: Inputs,
+  namespace: string,
+  spec: Spec,
+): { objects: Desired[]; clusterRoles: string[] } {
   const { owner, cluster } = inputs;
   const members = (spec.members ?? []).filter(({ selector }) => matches(selector, cluster.labels));
   const roles = spec.roles ?? [];
   const grant = (roleName: string, roleRef: { kind: string; name: string }) => {
-    const subjects = members.filter((member) => member.roles.includes(roleName)).map((member) => subjectOf(inputs, member));
+    const subjects = members
+      .filter((member) => member.roles.includes(roleName))
+      .map((member) => subjectOf(inputs, member));
     const distinct = new Map(subjects.map((subject) => [canonical(subject), subject]));
     const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, subject]) => subject);
     return { roleRef: { apiGroup: RBAC_GROUP, ...roleRef }, subjects: sorted };
   };
 
-  const accounts = members.filter(isIssued).map((member) => generate(owner, KINDS.ServiceAccount, accountOf(inputs, member), SYSTEM_NAMESPACE, {}));
+  const accounts = members
+    .filter(isIssued)
+    .map((member) => generate(owner, KINDS.ServiceAccount, accountOf(inputs, member), SYSTEM_NAMESPACE, {}));
   const ownRoles = roles.flatMap((role) => {
     const site = siteOf(owner, namespace, role);
     const rules = role.rules.map((rule) => without(rule, (key) => rule[key as keyof typeof rule]?.length === 0));
@@ -55,9 +66,17 @@ export function renderAccess(inputs: Inputs, namespace: string, spec: Spec): { o
       ...(binding.subjects.length > 0 ? [generate(owner, site.bindingKind, site.name, site.namespace, binding)] : []),
     ];
   });
-  const clusterRoles = [...new Set(members.flatMap((member) => member.roles))].filter((name) => !roles.some((role) => role.name === name));
+  const clusterRoles = [...new Set(members.flatMap((member) => member.roles))].filter(
+    (name) => !roles.some((role) => role.name === name),
+  );
   const bindings = clusterRoles.map((name) =>
-    generate(owner, KINDS.RoleBinding, `logicloud:clusterrole:${name}`, namespace, grant(name, { kind: 'ClusterRole', name })),
+    generate(
+      owner,
+      KINDS.RoleBinding,
+      `logicloud:clusterrole:${name}`,
+      namespace,
+      grant(name, { kind: 'ClusterRole', name }),
+    ),
   );
   return { objects: [...accounts, ...ownRoles, ...bindings], clusterRoles };
 }

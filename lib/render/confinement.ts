@@ -29,7 +29,8 @@ const CLUSTER_SCOPED = new Set([
 /** What a manifest does that only a privileged project may. `ownRoles` are the Roles that the document itself makes. */
 export function manifestEscapes(object: KubeObject, namespace: string, ownRoles: ReadonlySet<string>): Problem[] {
   const refuse = (path: string[], what: string) => [{ path, message: `${ONLY_PRIVILEGED} ${what}` }];
-  if (CLUSTER_SCOPED.has(kindKey(object))) return refuse(['kind'], `have a ${object.kind}, which lives outside the namespace`);
+  if (CLUSTER_SCOPED.has(kindKey(object)))
+    return refuse(['kind'], `have a ${object.kind}, which lives outside the namespace`);
   if ((object.metadata.namespace || namespace) !== namespace) {
     return refuse(['metadata', 'namespace'], `have manifests outside its namespace "${namespace}"`);
   }
@@ -41,7 +42,9 @@ export function manifestEscapes(object: KubeObject, namespace: string, ownRoles:
 
   const role = textAt(object, 'roleRef', 'name') ?? '';
   if (textAt(object, 'roleRef', 'kind') === 'ClusterRole') {
-    return BUILT_IN_ROLES.includes(role) ? [] : refuse(['roleRef', 'name'], 'bind ClusterRoles other than admin, edit and view');
+    return BUILT_IN_ROLES.includes(role)
+      ? []
+      : refuse(['roleRef', 'name'], 'bind ClusterRoles other than admin, edit and view');
   }
   // A Role that someone else put in the namespace could hold any rule, and Logicloud binds with its own authority.
   return ownRoles.has(role) ? [] : refuse(['roleRef', 'name'], 'bind a Role that this document does not define');

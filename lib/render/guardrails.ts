@@ -13,7 +13,15 @@ function unlessEmpty(amounts: Amounts | undefined): Amounts | undefined {
 function containerLimits({ min, max, ...given }: Limits) {
   const limit = { ...max, ...given.default };
   const request = unlessEmpty({ ...min, ...limit, ...given.defaultRequest });
-  return request && { type: 'Container', min: unlessEmpty(min), max: unlessEmpty(max), default: unlessEmpty(limit), defaultRequest: request };
+  return (
+    request && {
+      type: 'Container',
+      min: unlessEmpty(min),
+      max: unlessEmpty(max),
+      default: unlessEmpty(limit),
+      defaultRequest: request,
+    }
+  );
 }
 
 function peer(source: string) {
@@ -32,5 +40,7 @@ export function renderGuardrails(owner: Owner, namespace: string, spec: Spec, ad
     [KINDS.LimitRange, limits && { limits: [limits] }],
     [KINDS.NetworkPolicy, isolated && { podSelector: {}, policyTypes: ['Ingress'], ingress: [{ from }] }],
   ] as const;
-  return wanted.flatMap(([kind, body]) => (body ? [generate(owner, kind, GUARDRAIL_NAME, namespace, { spec: body })] : []));
+  return wanted.flatMap(([kind, body]) =>
+    body ? [generate(owner, kind, GUARDRAIL_NAME, namespace, { spec: body })] : [],
+  );
 }

@@ -3,7 +3,18 @@ import { type Fields, fieldsAt, mapValues, textAt } from '../model/json.ts';
 import { LIMITS } from '../model/limits.ts';
 import type { Spec } from '../model/logical-cloud.ts';
 import { isSecret } from '../model/manifest.ts';
-import { type Desired, isBinding, isKind, isNamespace, KINDS, type KubeObject, keyOf, type Owner, ownerLabels, titleOf } from '../model/object.ts';
+import {
+  type Desired,
+  isBinding,
+  isKind,
+  isNamespace,
+  KINDS,
+  type KubeObject,
+  keyOf,
+  type Owner,
+  ownerLabels,
+  titleOf,
+} from '../model/object.ts';
 import { expand, namesIn } from '../model/template.ts';
 import { manifestEscapes } from './confinement.ts';
 import type { Inputs } from './inputs.ts';
@@ -24,7 +35,10 @@ function withPlainData({ stringData, ...secret }: KubeObject): KubeObject {
 function finished(manifest: Fields, owner: Owner): KubeObject {
   // The schema has checked the fields that KubeObject names, and expanding strings keeps their types.
   let object = manifest as KubeObject;
-  object = { ...object, metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...ownerLabels(owner) } } };
+  object = {
+    ...object,
+    metadata: { ...object.metadata, labels: { ...object.metadata.labels, ...ownerLabels(owner) } },
+  };
   if (isSecret(object)) return withPlainData(object);
   // Left out, a subject that is added by hand would be nobody's to remove.
   return isBinding(object) ? { ...object, subjects: object.subjects ?? [] } : object;
@@ -32,7 +46,8 @@ function finished(manifest: Fields, owner: Owner): KubeObject {
 
 function addressProblems(object: KubeObject): Problem[] {
   if (isNamespace(object)) {
-    const message = 'a Namespace cannot be a manifest: use spec.labels and spec.annotations, or give it a logical cloud of its own';
+    const message =
+      'a Namespace cannot be a manifest: use spec.labels and spec.annotations, or give it a logical cloud of its own';
     return [{ path: ['kind'], message }];
   }
   if (!/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9]+$/.test(object.apiVersion)) {
@@ -41,11 +56,19 @@ function addressProblems(object: KubeObject): Problem[] {
   const unusable = (text: string) => /^\.{1,2}$|[/%\p{Cc}]/u.test(text) || text.length > 253;
   return ['name', 'namespace']
     .filter((key) => unusable(textAt(object.metadata, key) ?? '') || (key === 'name' && object.metadata.name === ''))
-    .map((key) => ({ path: ['metadata', key], message: 'must have 1 to 253 characters, with no "/" or "%", and not be "." or ".."' }));
+    .map((key) => ({
+      path: ['metadata', key],
+      message: 'must have 1 to 253 characters, with no "/" or "%", and not be "." or ".."',
+    }));
 }
 
 /** Each manifest stands or falls alone, so a broken one never hides a binding whose subjects have to go. */
-export function renderManifests(inputs: Inputs, namespace: string, spec: Spec, generated: readonly Desired[]): RenderedManifests {
+export function renderManifests(
+  inputs: Inputs,
+  namespace: string,
+  spec: Spec,
+  generated: readonly Desired[],
+): RenderedManifests {
   const result: RenderedManifests = { objects: [], problems: [], escapes: [] };
   if (!spec.manifests?.length) return result;
   const names = namesIn({ cluster: inputs.cluster, namespace, values: spec.values ?? {} });
@@ -59,7 +82,8 @@ export function renderManifests(inputs: Inputs, namespace: string, spec: Spec, g
       const object = finished(fieldsAt(expand(manifest, expansion)), inputs.owner);
       const identity = { ...object, name: object.metadata.name, namespace: object.metadata.namespace || namespace };
       const faults = addressProblems(object);
-      if (taken.has(keyOf(identity))) faults.push({ path: ['metadata', 'name'], message: `${titleOf(identity)} is defined twice` });
+      if (taken.has(keyOf(identity)))
+        faults.push({ path: ['metadata', 'name'], message: `${titleOf(identity)} is defined twice` });
       if (faults.length > 0) throw Refusal.of('invalid', faults);
       taken.add(keyOf(identity));
       return [{ object, at }];

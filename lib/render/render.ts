@@ -26,7 +26,11 @@ export function render(inputs: Inputs, adopted: boolean): Rendered {
   const level = spec.podSecurity ?? (adopted ? undefined : 'baseline');
   const problems = [...privilegeProblems(inputs.document, inputs.project), ...manifests.escapes, ...manifests.problems];
   return {
-    labels: { ...(level && { [`${POD_SECURITY_PREFIX}enforce`]: level }), ...spec.labels, ...ownerLabels(inputs.owner) },
+    labels: {
+      ...(level && { [`${POD_SECURITY_PREFIX}enforce`]: level }),
+      ...spec.labels,
+      ...ownerLabels(inputs.owner),
+    },
     annotations: spec.annotations ?? {},
     generated,
     manifests: manifests.objects,
@@ -50,10 +54,16 @@ export function checkRenders(inputs: Omit<Inputs, 'cluster'>, clusters: readonly
     const problems: Problem[] = [...under(['spec', 'limits'], limitProblems(spec.limits ?? {})), ...manifests.problems];
     const enforced = spec.labels?.[`${POD_SECURITY_PREFIX}enforce`];
     if (enforced && spec.podSecurity && enforced !== spec.podSecurity) {
-      problems.push({ path: ['spec', 'podSecurity'], message: `contradicts the label ${POD_SECURITY_PREFIX}enforce; remove one of the two` });
+      problems.push({
+        path: ['spec', 'podSecurity'],
+        message: `contradicts the label ${POD_SECURITY_PREFIX}enforce; remove one of the two`,
+      });
     }
     if (problems.length > 0) {
-      throw Refusal.of('invalid', problems.map(({ path, message }) => ({ path, message: `${message} (on cluster ${cluster.name})` })));
+      throw Refusal.of(
+        'invalid',
+        problems.map(({ path, message }) => ({ path, message: `${message} (on cluster ${cluster.name})` })),
+      );
     }
   }
 }

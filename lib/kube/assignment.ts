@@ -1,0 +1,25 @@
+import type { Rendered } from '../model/object.ts';
+
+/** What every piece of work needs in order to judge the namespace that it finds. */
+export interface Tenancy {
+  /** The UID that the cluster's kube-system namespace must have. */
+  clusterUid: string;
+  installation: string;
+  namespace: string;
+  adopted: boolean;
+  /** The highest generation that our records say was written to the namespace. */
+  stamped: number;
+}
+
+export interface Assignment extends Tenancy {
+  generation: number;
+  /** A hash of everything that `render` depends on. */
+  inputs: string;
+  render(adopted: boolean): Rendered;
+  privileged: boolean;
+  adopt: boolean;
+  /** Take back a namespace of the same project and name that our records do not account for. */
+  reclaim: boolean;
+  /** Write only what the inputs changed, and report hand edits. */
+  reportOnly: boolean;
+}

@@ -1,0 +1,240 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../model/duration.ts';
+import { type Fields, isFields, listAt, textAt } from '../model/json.ts';
+import { KINDS, type KubeObject, type Ref, refTo } from '../model/object.ts';
+import { isRejected, Rejected, Unreachable } from './errors.ts';
+import { ANSWER_WITHIN, type Call, type Transport } from './transport.ts';
+
+export const FIELD_MANAGER = 'logicloud';
+
+/** The server gives up just before we would, so a slow admission webhook reads as its own error and not as silence. */
+const WRITE = { fieldManager: FIELD_MANAGER, timeout: '9s' };
+const PATIENCE = 12 * SECOND;
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+
+export type Collection = Omit<Ref, 'name'>;
+
+export interface ClientOptions {
+  /** Throws when no further request may be sent. */
+  proceed?: () => void;
+  answerWithin?: number;
+}
+
+export function groupVersionPath(apiVersion: string): string {
+  return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
+}
+
+function pathOf(
+  ref: Collection & { name?: string },
+  query: Record<string, string | undefined> = {},
+  suffix = '',
+): string {
+  const segments = [
+    ...(ref.namespace ? ['namespaces', ref.namespace] : []),
+    ref.plural,
+    ...(ref.name ? [ref.name] : []),
+  ];
+  const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  const search = given.length > 0 ? `?${new URLSearchParams(given)}` : '';
+  return `${groupVersionPath(ref.apiVersion)}/${segments.map(encodeURIComponent).join('/')}${suffix}${search}`;
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function asObject(reply: Fields): KubeObject {
+  if (textAt(reply, 'metadata', 'name') === undefined)
+    throw new Unreachable('it does not answer as a Kubernetes API server does');
+  return reply as KubeObject;
+}
+
+/** One piece of work's view of a cluster, in raw JSON. Once the cluster is unreachable, every later call fails at once. */
+export class Kube {
+  private lost: Unreachable | undefined;
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly options: ClientOptions = {},
+  ) {}
+
+  async request(call: Call): Promise<Fields> {
+    const proceed = () => {
+      if (this.lost) throw this.lost;
+      this.options.proceed?.();
+    };
+    try {
+      return await this.persist(call, proceed);
+    } catch (error) {
+      if (error instanceof Unreachable) this.lost ??= error;
+      throw error;
+    }
+  }
+
+  private async persist(call: Call, proceed: () => void): Promise<Fields> {
+    const { answerWithin = ANSWER_WITHIN } = this.options;
+    const giveUpAt = Date.now() + (answerWithin < ANSWER_WITHIN ? answerWithin : PATIENCE);
+    for (let attempt = 1; ; attempt++) {
+      const { status, text, retryAfter } = await this.transport.send(call, proceed, answerWithin);
+      const body = parsed(text);
+      if (status >= 200 && status < 300) {
+        if (isFields(body)) return body;
+        throw new Unreachable('it does not answer as a Kubernetes API server does');
+      }
+      if (status === 401)
+        throw new Unreachable('it refuses the stored credentials (401); give new ones with "logicloud cluster add"');
+
+      const passing = status === 429 || (attempt < 3 && (status === 502 || status === 503));
+      const pause = Number(retryAfter) > 0 ? Number(retryAfter) * SECOND : 100 * 2 ** attempt;
+      if (passing && Date.now() + pause < giveUpAt) await sleep(pause);
+      else if (status === 429) throw new Unreachable('it is overloaded and keeps answering 429');
+      else throw Rejected.from(status, body, text);
+    }
+  }
+
+  /** Undefined only when the cluster says that this very object does not exist. */
+  async get(ref: Ref): Promise<KubeObject | undefined> {
+    try {
+      return asObject(await this.request({ method: 'GET', path: pathOf(ref) }));
+    } catch (error) {
+      if (isRejected(error, 404) && error.about === ref.name) return undefined;
+      throw error;
+    }
+  }
+
+  /** Every match, or an error: a list that expires part-way is started again and never returned in part. */
+  async list(collection: Collection, labelSelector?: string): Promise<KubeObject[]> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.pages(collection, { labelSelector }, Number.POSITIVE_INFINITY);
+      } catch (error) {
+        if (!isRejected(error, 410) || attempt === 3) throw error;
+      }
+    }
+  }
+
+  /** The metadata of the first few objects. It is empty only if there are none. */
+  sample(collection: Collection, most: number): Promise<KubeObject[]> {
+    return this.pages(collection, {}, most, METADATA_ONLY);
+  }
+
+  private async pages(
+    collection: Collection,
+    query: Record<string, string | undefined>,
+    most: number,
+    accept?: string,
+  ) {
+    const { apiVersion, kind, plural, namespace } = collection;
+    const objects: KubeObject[] = [];
+    let next: string | undefined;
+    do {
+      const path = pathOf(
+        { apiVersion, kind, plural, namespace },
+        { ...query, limit: String(Math.min(most, 500)), continue: next },
+      );
+      const page = await this.request({ method: 'GET', path, accept });
+      if (!('items' in page)) throw new Unreachable('it does not answer as a Kubernetes API server does');
+      for (const item of listAt(page, 'items').filter(isFields)) objects.push(asObject({ ...item, apiVersion, kind }));
+      next = textAt(page, 'metadata', 'continue') || undefined;
+    } while (next && objects.length < most);
+    return objects;
+  }
+
+  /**
+   * Server-side apply, fenced by the object that the caller has looked at. With none, a resourceVersion that no object
+   * can have makes it create-only: the server ignores it when creating and answers 409 otherwise.
+   */
+  async apply(ref: Ref, object: KubeObject, over: KubeObject | undefined, dryRun = false): Promise<KubeObject> {
+    const fence = over
+      ? { uid: over.metadata.uid, resourceVersion: over.metadata.resourceVersion }
+      : { resourceVersion: '1' };
+    const path = pathOf(ref, {
+      ...WRITE,
+      force: 'true',
+      fieldValidation: 'Strict',
+      dryRun: dryRun ? 'All' : undefined,
+    });
+    const body = { ...object, metadata: { ...object.metadata, ...fence } };
+    return asObject(await this.request({ method: 'PATCH', path, body, contentType: 'application/apply-patch+yaml' }));
+  }
+
+  /** A merge patch, which can also remove what others added. It fails with 409 if `live` is no longer current. */
+  async patch(ref: Ref, live: KubeObject, changes: Fields): Promise<KubeObject> {
+    const { uid, resourceVersion } = live.metadata;
+    const body = {
+      ...changes,
+      metadata: { ...(isFields(changes.metadata) ? changes.metadata : {}), uid, resourceVersion },
+    };
+    return asObject(
+      await this.request({
+        method: 'PATCH',
+        path: pathOf(ref, WRITE),
+        body,
+        contentType: 'application/merge-patch+json',
+      }),
+    );
+  }
+
+  async delete(
+    ref: Ref,
+    live: KubeObject,
+    propagationPolicy: 'Background' | 'Foreground' = 'Background',
+  ): Promise<void> {
+    const { uid, resourceVersion } = live.metadata;
+    const body = {
+      apiVersion: 'v1',
+      kind: 'DeleteOptions',
+      propagationPolicy,
+      preconditions: { uid, resourceVersion },
+    };
+    try {
+      await this.request({ method: 'DELETE', path: pathOf(ref, { timeout: WRITE.timeout }), body });
+    } catch (error) {
+      if (!isRejected(error, 404)) throw error;
+    }
+  }
+
+  /** Whether the object would be valid as a new one. Validation comes before the check that its name is free. */
+  async validAsNew({ name: _, ...collection }: Ref, object: KubeObject): Promise<boolean> {
+    try {
+      await this.request({ method: 'POST', path: pathOf(collection, { ...WRITE, dryRun: 'All' }), body: object });
+      return true;
+    } catch (error) {
+      if (error instanceof Rejected) return error.status === 409;
+      throw error;
+    }
+  }
+
+  async mintToken(account: Ref, seconds: number): Promise<{ token: string; expiresAt: string }> {
+    const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenRequest', spec: { expirationSeconds: seconds } };
+    const reply = await this.request({ method: 'POST', path: pathOf(account, {}, '/token'), body });
+    const token = textAt(reply, 'status', 'token');
+    // The server shortens a long request without saying so.
+    const expiresAt = textAt(reply, 'status', 'expirationTimestamp');
+    if (!token || !expiresAt) throw new Rejected('the cluster issued no token');
+    return { token, expiresAt };
+  }
+
+  /** The UID of kube-system, which no other cluster has. */
+  async identity(): Promise<string> {
+    try {
+      const uid = (await this.get(refTo(KINDS.Namespace, 'kube-system')))?.metadata.uid;
+      if (uid) return uid;
+    } catch (error) {
+      if (!(error instanceof Rejected) || error.status === 403) throw error;
+      throw new Unreachable(error.message, { cause: error });
+    }
+    throw new Unreachable('it has no kube-system namespace');
+  }
+
+  /** Another cluster at the same address would answer NotFound for everything, which must never count as gone. */
+  async confirmIdentity(expected: string): Promise<void> {
+    if ((await this.identity()) !== expected) {
+      throw new Unreachable('another cluster answers at its address; remove it with --abandon and add the new one');
+    }
+  }
+}

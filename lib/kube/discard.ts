@@ -1,0 +1,50 @@
+import { groupOf, isDefinition, type KubeObject, type Ref, refTo, titleOf } from '../model/object.ts';
+import type { InventoryEntry } from '../model/records.ts';
+import { listOf } from '../model/text.ts';
+import { nameBlockers } from './blockers.ts';
+import { kindsDefinedBy } from './discovery.ts';
+import { type Site, together } from './site.ts';
+
+/** A workload is gone only when its pods are. */
+function propagationFor(ref: Ref) {
+  return ['apps', 'batch'].includes(groupOf(ref)) || ref.kind === 'ReplicationController' ? 'Foreground' : 'Background';
+}
+
+/** Deleting a definition deletes every object of its kind, other people's too. */
+async function isInUse(site: Site, ref: Ref, live: KubeObject): Promise<boolean> {
+  const [kind] = kindsDefinedBy(live);
+  const users = kind ? await site.kube.sample(kind, 5) : [];
+  const titles = users.map(({ kind: name, metadata }) => titleOf({ ...metadata, kind: name }));
+  if (users.length > 0) site.waitFor(ref, `is deleted once no object of its kind is left: ${listOf(titles)}`);
+  return users.length > 0;
+}
+
+async function discardOne(site: Site, entry: InventoryEntry): Promise<boolean> {
+  return site.withLatest(entry, async (found) => {
+    let live = found;
+    if (live && site.owns(entry, live) && !live.metadata.deletionTimestamp) {
+      if (await isInUse(site, entry, live)) return false;
+      const ref = refTo({ ...entry, apiVersion: live.apiVersion }, entry.name, entry.namespace);
+      await site.kube.delete(ref, live, propagationFor(ref));
+      live = await site.refresh(ref);
+    }
+    if (live && site.owns(entry, live)) {
+      await nameBlockers(site, entry, live);
+      return false;
+    }
+    site.forget(entry);
+    return true;
+  });
+}
+
+/**
+ * Deletes those of the entries that are ours, definitions last. An entry leaves the inventory only when the cluster
+ * answers NotFound, or shows somebody else's object under that name. Returns whether all have.
+ */
+export async function discard(site: Site, entries: readonly InventoryEntry[]): Promise<boolean> {
+  site.prefetch(entries);
+  const each = (some: InventoryEntry[]) =>
+    together(some.map((entry) => site.attempt(entry, () => discardOne(site, entry))));
+  const others = await each(entries.filter((entry) => !isDefinition(entry)));
+  return [...others, ...(await each(entries.filter(isDefinition)))].every(Boolean);
+}

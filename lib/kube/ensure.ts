@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../model/duration.ts';
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { type Desired, isDefinition, isGuardrail, type KubeObject, titleOf } from '../model/object.ts';
+import type { Assignment } from './assignment.ts';
+import { builtInKind } from './discovery.ts';
+import { isRejected } from './errors.ts';
+import { digestOf, examine, isFleeting, refuseUnlessOurs, type Verdict } from './examine.ts';
+import { fingerprintOf, snapshotOf } from './fingerprint.ts';
+import { generatedPatch } from './generated.ts';
+import { ailmentOf } from './health.ts';
+import { namespaceRef } from './namespace.ts';
+import { driftIn, type Site, within } from './site.ts';
+
+/** `held`: it needs a write that may not be made yet. `drifted`: it was edited by hand and is only reported. */
+export type Outcome = 'done' | 'held' | 'drifted';
+
+const SETTLE_WITHIN = 5 * SECOND;
+
+async function createSystemNamespace(site: Site): Promise<void> {
+  const labels = { 'app.kubernetes.io/managed-by': 'logicloud', 'pod-security.kubernetes.io/enforce': 'restricted' };
+  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: SYSTEM_NAMESPACE, labels } };
+  try {
+    await site.kube.apply(namespaceRef(SYSTEM_NAMESPACE), object, undefined);
+  } catch (error) {
+    if (!isRejected(error, 409)) throw error;
+  }
+}
+
+async function create(site: Site, { ref, object, manifest }: Desired): Promise<KubeObject> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await site.kube.apply(ref, object, undefined);
+    } catch (error) {
+      if (!isRejected(error, 404) || attempt === 5) throw error;
+      if (error.about === SYSTEM_NAMESPACE && !manifest) await createSystemNamespace(site);
+      // A definition is established a moment before every API server serves its kind.
+      else if (error.about === undefined && !builtInKind(ref)) await sleep(100 * 2 ** attempt);
+      else throw error;
+    }
+  }
+}
+
+async function write(
+  site: Site,
+  desired: Desired,
+  live: KubeObject | undefined,
+  { action }: Verdict,
+): Promise<KubeObject | undefined> {
+  const { ref, object, manifest } = desired;
+  if (!live) return create(site, desired);
+  if (action !== 'replace')
+    return manifest ? site.kube.apply(ref, object, live) : site.kube.patch(ref, live, generatedPatch(live, object));
+  await site.kube.delete(ref, live);
+  const gone = await within(SETTLE_WITHIN, async () => (await site.refresh(ref)) === undefined);
+  return gone ? create(site, desired) : undefined;
+}
+
+async function bring(
+  site: Site,
+  assignment: Assignment,
+  desired: Desired,
+  found: KubeObject | undefined,
+  hold: boolean,
+): Promise<Outcome> {
+  const { ref } = desired;
+  if (found && !site.owns(ref, found)) site.forget(ref);
+  if (found) refuseUnlessOurs(site, desired, found);
+  if (found?.metadata.deletionTimestamp) {
+    site.waitFor(ref, 'it is being deleted, and is created again once it is gone');
+    return 'held';
+  }
+  const digest = digestOf(desired, assignment.inputs);
+  const verdict = await examine(site, desired, found, assignment.inputs);
+  const edited = site.entry(ref)?.digest === digest && verdict.action !== 'none';
+  const drift = !edited ? [] : found ? driftIn(ref, verdict.differences) : [{ object: titleOf(ref), field: '' }];
+  if (edited && assignment.reportOnly) {
+    site.drift.push(...drift);
+    site.note(ref, { seen: snapshotOf(found) });
+    return drift.length > 0 ? 'drifted' : 'done';
+  }
+  let live = found;
+  if (verdict.action !== 'none') {
+    if (hold) return 'held';
+    live = await write(site, desired, found, verdict);
+    if (!live) {
+      site.waitFor(ref, 'it is being deleted, and is created again once it is gone');
+      return 'held';
+    }
+    site.saw(ref, live);
+    site.repaired.push(...drift);
+  }
+  const observed = live && { uid: live.metadata.uid, fingerprint: fingerprintOf(live, desired.manifest) };
+  site.note(ref, {
+    ...observed,
+    digest,
+    manifest: desired.manifest,
+    seen: undefined,
+    fleeting: isFleeting(desired) || undefined,
+  });
+  return 'done';
+}
+
+/** Others depend on a quota being in force and on a definition being served, and both take a moment. */
+async function takesEffect(site: Site, { ref }: Desired): Promise<boolean> {
+  if (!isGuardrail(ref) && !isDefinition(ref)) return true;
+  const inEffect = (live: KubeObject | undefined) => live !== undefined && !ailmentOf(live);
+  return inEffect(await site.look(ref)) || within(SETTLE_WITHIN, async () => inEffect(await site.refresh(ref)));
+}
+
+/** Makes one object as wanted, unless `hold` forbids writing. Undefined means that it failed, and the site says why. */
+export function ensure(
+  site: Site,
+  assignment: Assignment,
+  desired: Desired,
+  hold = false,
+): Promise<Outcome | undefined> {
+  return site.attempt(desired.ref, async () => {
+    const outcome = await site.withLatest(desired.ref, (live) => bring(site, assignment, desired, live, hold));
+    return outcome === 'done' && !(await takesEffect(site, desired)) ? 'held' : outcome;
+  });
+}

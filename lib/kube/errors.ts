@@ -1,0 +1,69 @@
+import { messageOf, systemCode } from '../model/errors.ts';
+import { fieldsAt, listAt, textAt } from '../model/json.ts';
+import { shorten } from '../model/text.ts';
+
+/** The cluster gave no usable answer, or does not know us. Nothing can be concluded about any object. */
+export class Unreachable extends Error {
+  override readonly name = 'Unreachable';
+}
+
+/** The cluster will not do one thing. The rest of the work on it can go on. */
+export class Rejected extends Error {
+  override readonly name = 'Rejected';
+
+  constructor(
+    message: string,
+    readonly status = 0,
+    /** The object that a NotFound is about. A 404 without one says only that the path is not served. */
+    readonly about?: string,
+    readonly invalidFields: readonly string[] = [],
+  ) {
+    super(message);
+  }
+
+  static from(status: number, body: unknown, text: string): Rejected {
+    if (textAt(body, 'kind') !== 'Status') {
+      return new Rejected(
+        `the cluster answered ${status} ${shorten(text.replace(/\s+/g, ' ').trim(), 200)}`.trim(),
+        status,
+      );
+    }
+    const details = fieldsAt(body, 'details');
+    const invalid = listAt(details, 'causes').flatMap((cause) => textAt(cause, 'field') ?? []);
+    return new Rejected(
+      textAt(body, 'message') ?? `the cluster answered ${status}`,
+      status,
+      textAt(details, 'name'),
+      invalid,
+    );
+  }
+}
+
+export function isRejected(error: unknown, status: number): error is Rejected {
+  return error instanceof Rejected && error.status === status;
+}
+
+const UNTRUSTED = 'its certificate is not signed by the certificate authority in the kubeconfig';
+const CAUSES: Record<string, string> = {
+  ECONNREFUSED: 'the connection was refused',
+  ECONNRESET: 'the connection was reset',
+  EPIPE: 'the connection was reset',
+  ENOTFOUND: 'its host name does not resolve',
+  EAI_AGAIN: 'its host name does not resolve',
+  EHOSTUNREACH: 'there is no route to it',
+  ENETUNREACH: 'there is no route to it',
+  EPROTO: 'it does not speak TLS',
+  CERT_HAS_EXPIRED: 'its certificate has expired',
+  CERT_NOT_YET_VALID: 'its certificate is not valid yet',
+  CERT_SIGNATURE_FAILURE: UNTRUSTED,
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
+  SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
+  ERR_TLS_CERT_ALTNAME_INVALID: 'its certificate is for another name; set tls-server-name in the kubeconfig',
+};
+
+export function unreachableBecause(error: unknown): Unreachable {
+  if (error instanceof Unreachable) return error;
+  return new Unreachable(CAUSES[systemCode(error) ?? ''] ?? shorten(messageOf(error), 200), { cause: error });
+}

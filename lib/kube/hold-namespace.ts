@@ -1,0 +1,66 @@
+import { digest } from '../model/json.ts';
+import { type KubeObject, type Rendered, titleOf } from '../model/object.ts';
+import type { Assignment } from './assignment.ts';
+import type { Outcome } from './ensure.ts';
+import { Rejected } from './errors.ts';
+import { fingerprintOf, snapshotOf } from './fingerprint.ts';
+import { markDifferences, markPatch, marksFor, namespaceRef, RECORD_ANNOTATION, type Standing } from './namespace.ts';
+import { driftIn, type Site } from './site.ts';
+
+/** Why the namespace cannot be this logical cloud's, if it cannot. */
+export function objection(standing: Standing, { namespace, adopt }: Assignment): string | undefined {
+  if (standing.is === 'taken' || standing.is === 'newer') return standing.message;
+  if (standing.is !== 'unmanaged' || adopt) return undefined;
+  return `namespace "${namespace}" exists and is not managed by Logicloud. Set spec.adopt to take it over`;
+}
+
+export function namespaceDigest({ labels, annotations }: Rendered): string {
+  return digest({ labels, annotations });
+}
+
+/** Creates, adopts or mends the namespace that the survey judged: the one write that records who holds it. */
+export function holdNamespace(
+  site: Site,
+  assignment: Assignment,
+  rendered: Rendered,
+  judged: { standing: Standing; live: KubeObject | undefined },
+): Promise<Outcome | undefined> {
+  const ref = namespaceRef(assignment.namespace);
+  const recordOf = (namespace: KubeObject | undefined) =>
+    [namespace?.metadata.uid, namespace?.metadata.annotations?.[RECORD_ANNOTATION]].join();
+
+  const hold = async (found: KubeObject | undefined): Promise<Outcome> => {
+    const marks = marksFor(site, assignment, rendered, judged.standing.adopted, found);
+    const changes = markDifferences(found, marks);
+    // Our own write, whose reply was lost, leaves nothing to change. Anything else has to be judged afresh.
+    if (changes.length > 0 && recordOf(found) !== recordOf(judged.live)) {
+      throw new Rejected('somebody else created or claimed it just now, so it was left alone');
+    }
+    const edits = changes.filter(({ path }) => path[2] !== RECORD_ANNOTATION);
+    const asBefore = site.entry(ref)?.digest === namespaceDigest(rendered);
+    const drift = !asBefore ? [] : found ? driftIn(ref, edits) : [{ object: titleOf(ref), field: '' }];
+    if (assignment.reportOnly && drift.length > 0) {
+      site.drift.push(...drift);
+      site.note(ref, { seen: snapshotOf(found) });
+      return 'drifted';
+    }
+    let live = found;
+    if (!live)
+      live = await site.kube.apply(
+        ref,
+        { apiVersion: 'v1', kind: 'Namespace', metadata: { name: ref.name, ...marks } },
+        undefined,
+      );
+    else if (changes.length > 0) live = await site.kube.patch(ref, live, markPatch(live, marks));
+    site.saw(ref, live);
+    site.repaired.push(...drift);
+    site.note(ref, {
+      uid: live.metadata.uid,
+      digest: namespaceDigest(rendered),
+      fingerprint: fingerprintOf(live, false),
+      seen: undefined,
+    });
+    return 'done';
+  };
+  return site.attempt(ref, () => site.withLatest(ref, hold));
+}

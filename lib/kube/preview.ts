@@ -1,0 +1,150 @@
+import { asFieldChange, type Difference, differences } from '../model/diff.ts';
+import { fieldsAt, isFields, mapValues, without } from '../model/json.ts';
+import { isSecret, LAST_APPLIED } from '../model/manifest.ts';
+import { MASK, SYSTEM_NAMESPACE } from '../model/names.ts';
+import { type Desired, isKind, isNamespace, type KubeObject, type Ref, titleOf } from '../model/object.ts';
+import type { Change } from '../model/plan.ts';
+import type { InventoryEntry } from '../model/records.ts';
+import { shorten } from '../model/text.ts';
+import { address } from './address.ts';
+import type { Assignment, Tenancy } from './assignment.ts';
+import { checkBorrowedRoles, droppedFrom } from './converge.ts';
+import { kindsDefinedBy } from './discovery.ts';
+import { isRejected } from './errors.ts';
+import { examine, REPLACE_ANNOTATION, refuseUnlessOurs } from './examine.ts';
+import { objection } from './hold-namespace.ts';
+import { isMark, markDifferences, marksFor, namespaceRef, releasedMarks } from './namespace.ts';
+import { type Site, together } from './site.ts';
+import { reclaim, survey } from './survey.ts';
+
+const FIELDS_SHOWN = 60;
+const VALUE_LENGTH = 2000;
+
+function bounded(value: unknown): unknown {
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  return text !== undefined && text.length > VALUE_LENGTH ? shorten(text, VALUE_LENGTH) : value;
+}
+
+function hidden(value: unknown): unknown {
+  return value === undefined ? undefined : isFields(value) ? mapValues(value, hidden) : MASK;
+}
+
+/** Logicloud's own marks say nothing to a reader, and differ between clusters whose changes are the same. */
+function isBookkeeping({ path }: Difference): boolean {
+  const key = String(path[2]);
+  return path[0] === 'metadata' && isMark(key) && key !== REPLACE_ANNOTATION;
+}
+
+function changeOf(action: Change['action'], ref: Ref, found: readonly Difference[]): Change {
+  const secret = ({ path }: Difference) => isSecret({ ...ref }) && (path[0] === 'data' || path.includes(LAST_APPLIED));
+  const telling = found.filter((each) => !isBookkeeping(each));
+  const fields = (
+    telling.length > 0 || action === 'create' ? telling : found.filter(({ path }) => path[1] === 'labels')
+  ).map((each) => {
+    const show = secret(each) ? hidden : bounded;
+    return asFieldChange({ path: each.path, from: show(each.from), to: show(each.to) });
+  });
+  const omitted = fields.length - FIELDS_SHOWN;
+  return { action, object: titleOf(ref), fields: fields.slice(0, FIELDS_SHOWN), ...(omitted > 0 && { omitted }) };
+}
+
+function asNew(object: KubeObject): Difference[] {
+  const metadata = without(object.metadata, (key) => key === 'name' || key === 'namespace');
+  return differences(
+    {},
+    { ...without(object, (key) => key === 'apiVersion' || key === 'kind'), metadata: fieldsAt(metadata) },
+  );
+}
+
+async function previewOne(
+  site: Site,
+  assignment: Assignment,
+  desired: Desired,
+  canTry: boolean,
+): Promise<Change | undefined> {
+  const { ref, object } = desired;
+  return site.withLatest(ref, async (live) => {
+    if (live) refuseUnlessOurs(site, desired, live);
+    const verdict = await examine(site, desired, live, assignment.inputs);
+    if (verdict.action === 'none' || verdict.action === 'retake') return undefined;
+    if (verdict.action !== 'create') return changeOf(verdict.action, ref, verdict.differences);
+    if (canTry && ref.namespace !== SYSTEM_NAMESPACE) {
+      await site.kube.apply(ref, object, undefined, true).catch((error: unknown) => {
+        // Admission judges by the quota, pod security and accounts of today, which this same apply may change.
+        if (!isRejected(error, 403)) throw error;
+      });
+    }
+    return changeOf('create', ref, asNew(object));
+  });
+}
+
+async function deletions(site: Site, entries: readonly InventoryEntry[]): Promise<Change[]> {
+  site.prefetch(entries);
+  const found = await together(
+    entries.map(async (entry) => ({ entry, live: await site.attempt(entry, () => site.look(entry)) })),
+  );
+  return found
+    .filter(({ entry, live }) => live && site.owns(entry, live))
+    .map(({ entry }) => changeOf('delete', entry, []));
+}
+
+/** What converge() would do, by the same judgements and with no write. The site collects what it would fail on. */
+export async function previewApply(site: Site, assignment: Assignment): Promise<Change[]> {
+  const namespace = namespaceRef(assignment.namespace);
+  const { standing, live } = await survey(site, assignment);
+  const rendered = assignment.render(standing.adopted);
+  const reclaiming = standing.is === 'newer' && assignment.reclaim && live;
+  const objected = reclaiming ? undefined : objection(standing, assignment);
+  if (objected) {
+    site.problems.push(objected);
+    return [];
+  }
+  site.problems.push(...rendered.problems);
+  const manifests = await address(site, rendered.manifests, assignment);
+  if (reclaiming)
+    await reclaim(
+      site,
+      live,
+      manifests.map(({ ref }) => ref),
+    );
+  await checkBorrowedRoles(site, rendered);
+
+  const wanted = [...rendered.generated, ...manifests];
+  // A dry run inside a namespace, or of a kind, that does not exist yet can only answer 404.
+  const comingKinds = rendered.manifests.flatMap(kindsDefinedBy);
+  const canTry = ({ ref }: Desired) =>
+    (live !== undefined || ref.namespace !== namespace.name) && !isKind(ref, ...comingKinds);
+  if (!live) for (const { ref } of wanted) if (ref.namespace === namespace.name) site.saw(ref, undefined);
+  site.prefetch(wanted.map(({ ref }) => ref));
+  const changes = await together(
+    wanted.map((desired) => site.attempt(desired.ref, () => previewOne(site, assignment, desired, canTry(desired)))),
+  );
+
+  const marks = markDifferences(live, marksFor(site, assignment, rendered, standing.adopted, live));
+  const namespaceChange = changeOf(live ? 'update' : 'create', namespace, marks);
+  const allKnown = rendered.problems.length === 0 && manifests.length === rendered.manifests.length;
+  return [
+    ...(!live || namespaceChange.fields.length > 0 ? [namespaceChange] : []),
+    ...changes.filter((change) => change !== undefined),
+    ...(await deletions(site, droppedFrom(site, wanted, allKnown))),
+  ];
+}
+
+/** What remove() would do. */
+export async function previewRemoval(site: Site, tenancy: Tenancy): Promise<Change[]> {
+  const { standing, live } = await survey(site, tenancy);
+  if (standing.is === 'newer') {
+    site.problems.push(standing.message);
+    return [];
+  }
+  const namespace = namespaceRef(tenancy.namespace);
+  const others = await deletions(
+    site,
+    site.inventory.filter((entry) => !isNamespace(entry)),
+  );
+  if (standing.is !== 'ours' || !live) return others;
+  const last = standing.adopted
+    ? changeOf('update', namespace, markDifferences(live, releasedMarks(live)))
+    : changeOf('delete', namespace, []);
+  return [last, ...others];
+}

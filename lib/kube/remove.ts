@@ -1,0 +1,52 @@
+import { isDefinition, isGuardrail, isNamespace, type KubeObject } from '../model/object.ts';
+import type { Tenancy } from './assignment.ts';
+import { discard } from './discard.ts';
+import { markDifferences, markPatch, namespaceRef, releasedMarks } from './namespace.ts';
+import type { Site } from './site.ts';
+import { survey } from './survey.ts';
+import { withdraw } from './withdraw.ts';
+
+async function leaveAsFound(site: Site, judged: KubeObject): Promise<void> {
+  const ref = namespaceRef(judged.metadata.name);
+  await site.attempt(ref, () =>
+    site.withLatest(ref, async (live) => {
+      const ours = live && site.owns(ref, live);
+      if (ours && markDifferences(live, releasedMarks(live)).length > 0)
+        await site.kube.patch(ref, live, markPatch(live, releasedMarks(live)));
+      site.forget(ref);
+    }),
+  );
+}
+
+/**
+ * One pass at taking a logical cloud off a cluster: access first, then the rest. It is repeated until the inventory
+ * is empty, which is what "gone" means.
+ */
+export async function remove(site: Site, tenancy: Tenancy, beforeDeleting: () => Promise<void>): Promise<void> {
+  const namespace = namespaceRef(tenancy.namespace);
+  const { standing, live } = await survey(site, tenancy);
+  if (standing.is === 'newer') return void site.problems.push(standing.message);
+  // Without its guardrails, whoever could not be removed would have a free hand.
+  if (!(await withdraw(site, []))) return;
+  await beforeDeleting();
+  if (standing.is === 'ours') site.note(namespace);
+  else site.forget(namespace);
+
+  if (standing.is === 'ours' && !standing.adopted) {
+    const inside = (entry: { namespace?: string }) => entry.namespace === namespace.name;
+    await discard(
+      site,
+      site.inventory.filter((entry) => !inside(entry) && !isDefinition(entry)),
+    );
+    if (site.entry(namespace)) return;
+    for (const entry of site.inventory) void site.refresh(entry);
+    await discard(site, site.inventory);
+    return;
+  }
+  const gone = await discard(
+    site,
+    site.inventory.filter((entry) => !isNamespace(entry) && !isGuardrail(entry)),
+  );
+  if (gone && (await discard(site, site.inventory.filter(isGuardrail))) && standing.is === 'ours' && live)
+    await leaveAsFound(site, live);
+}

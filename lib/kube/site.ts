@@ -1,0 +1,184 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Difference } from '../model/diff.ts';
+import { formatPath } from '../model/errors.ts';
+import { isSecret } from '../model/manifest.ts';
+import { type KubeObject, keyOf, kindKey, OWNER_LABEL, type Owner, type Ref, titleOf } from '../model/object.ts';
+import type { InventoryEntry } from '../model/records.ts';
+import type { Blocker, Drift } from '../model/status.ts';
+import { shorten } from '../model/text.ts';
+import type { Kube } from './client.ts';
+import { builtInKind, Discovery } from './discovery.ts';
+import { isRejected, Rejected } from './errors.ts';
+
+/** From this many objects of one kind in one namespace, a list is cheaper than a request for each. */
+const LIST_FROM = 5;
+const ATTEMPTS = 8;
+
+/** Waits for all of them before it throws, so that no request is still on its way when the lease is given up. */
+export async function together<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  const settled = await Promise.allSettled(work);
+  return settled.map((result) => {
+    if (result.status === 'rejected') throw result.reason;
+    return result.value;
+  });
+}
+
+/** Asks again, quickly at first, until `holds` or the time is up. */
+export async function within(milliseconds: number, holds: () => Promise<boolean>): Promise<boolean> {
+  const deadline = Date.now() + milliseconds;
+  for (let pause = 10; !(await holds()); pause = Math.min(pause * 1.5, 500)) {
+    if (Date.now() + pause > deadline) return false;
+    await sleep(pause);
+  }
+  return true;
+}
+
+function explain(ref: Ref, error: Rejected): string {
+  // Validators and webhooks quote what they were sent.
+  if (
+    isSecret({ ...ref }) &&
+    error.status > 0 &&
+    !/^secrets "[^"]*" is forbidden: (exceeded quota|User )/.test(error.message)
+  ) {
+    const fields = error.invalidFields.length > 0 ? `, about ${[...new Set(error.invalidFields)].join(', ')}` : '';
+    return `the cluster refused it with status ${error.status}${fields}. Its reason is withheld, as it may quote the Secret`;
+  }
+  return error.message.length > 600 ? `${error.message.slice(0, 300)} … ${error.message.slice(-300)}` : error.message;
+}
+
+/** One logical cloud on one cluster during one piece of work: its inventory, what was seen, and what went wrong. */
+export class Site {
+  readonly discovery: Discovery;
+  /** What will not come right by waiting. */
+  readonly problems: string[] = [];
+  /** What may. */
+  readonly blockers: Blocker[] = [];
+  /** Hand edits that were left in place, and those that were undone. */
+  readonly drift: Drift[] = [];
+  readonly repaired: Drift[] = [];
+  private readonly entries: Map<string, InventoryEntry>;
+  private readonly seen = new Map<string, Promise<KubeObject | undefined>>();
+
+  constructor(
+    readonly kube: Kube,
+    readonly owner: Owner,
+    inventory: readonly InventoryEntry[],
+  ) {
+    this.discovery = new Discovery(kube);
+    this.entries = new Map(inventory.map((entry) => [keyOf(entry), entry]));
+  }
+
+  get inventory(): InventoryEntry[] {
+    return [...this.entries.values()];
+  }
+
+  entry(ref: Ref): InventoryEntry | undefined {
+    return this.entries.get(keyOf(ref));
+  }
+
+  note(ref: Ref, changes: Partial<InventoryEntry> = {}): void {
+    this.entries.set(keyOf(ref), { ...this.entry(ref), ...ref, ...changes });
+  }
+
+  forget(ref: Ref): void {
+    this.entries.delete(keyOf(ref));
+  }
+
+  owns(ref: Ref, live: KubeObject): boolean {
+    const uid = this.entry(ref)?.uid;
+    return (uid !== undefined && uid === live.metadata.uid) || live.metadata.labels?.[OWNER_LABEL] === this.owner.id;
+  }
+
+  /** The object as last seen, reading it only if it has not been. */
+  look(ref: Ref): Promise<KubeObject | undefined> {
+    return this.seen.get(keyOf(ref)) ?? this.refresh(ref);
+  }
+
+  refresh(ref: Ref): Promise<KubeObject | undefined> {
+    return this.expect(ref, this.read(ref));
+  }
+
+  saw(ref: Ref, live: KubeObject | undefined): void {
+    this.seen.set(keyOf(ref), Promise.resolve(live));
+  }
+
+  /** Starts reading objects that will be looked at. One that a list does not show is still asked for by name. */
+  prefetch(refs: readonly Ref[]): void {
+    const groups = new Map<string, Ref[]>();
+    for (const ref of refs.filter((each) => !this.seen.has(keyOf(each)))) {
+      const key = `${ref.apiVersion} ${kindKey(ref)} ${ref.namespace}`;
+      groups.set(key, [...(groups.get(key) ?? []), ref]);
+    }
+    for (const group of groups.values()) {
+      const [first] = group;
+      const listed =
+        first && group.length >= LIST_FROM
+          ? this.kube.list(first, `${OWNER_LABEL}=${this.owner.id}`).catch(() => [])
+          : [];
+      for (const ref of group) {
+        const found = Promise.resolve(listed).then((objects) =>
+          objects.find(({ metadata }) => metadata.name === ref.name),
+        );
+        void this.expect(
+          ref,
+          found.then((object) => object ?? this.read(ref)),
+        );
+      }
+    }
+  }
+
+  /** Acts on the object as last seen, and again on a fresh read whenever it turns out to have changed. */
+  async withLatest<T>(ref: Ref, act: (live: KubeObject | undefined) => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await act(await (attempt === 1 ? this.look(ref) : this.refresh(ref)));
+      } catch (error) {
+        if (!isRejected(error, 409) || attempt === ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  /** Records the cluster's refusal as this object's problem, so that work on the others goes on. */
+  async attempt<T>(ref: Ref, work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof Rejected)) throw error;
+      const problem = `${titleOf(ref)}: ${explain(ref, error)}`;
+      if (!this.problems.includes(problem)) this.problems.push(problem);
+      return undefined;
+    }
+  }
+
+  waitFor(ref: Pick<Ref, 'kind' | 'namespace' | 'name'>, reason: string): void {
+    this.blockers.push(blockerOn(ref, reason));
+  }
+
+  private expect(ref: Ref, reading: Promise<KubeObject | undefined>): Promise<KubeObject | undefined> {
+    // A failure belongs to whoever looks at the object, and nobody may.
+    reading.catch(() => undefined);
+    this.seen.set(keyOf(ref), reading);
+    return reading;
+  }
+
+  private async read(ref: Ref): Promise<KubeObject | undefined> {
+    try {
+      return await this.kube.get(ref);
+    } catch (error) {
+      if (!isRejected(error, 404) || builtInKind(ref)) throw error;
+      const moved = await this.discovery.relocate(ref);
+      return moved && this.kube.get(moved);
+    }
+  }
+}
+
+export function driftIn(ref: Ref, found: readonly Pick<Difference, 'path'>[]): Drift[] {
+  return [...new Set(found.map(({ path }) => shorten(formatPath(path), 200)))].map((field) => ({
+    object: titleOf(ref),
+    field,
+  }));
+}
+
+export function blockerOn(ref: Pick<Ref, 'kind' | 'namespace' | 'name'>, reason: string): Blocker {
+  return { object: titleOf(ref), reason: shorten(reason, 400) };
+}

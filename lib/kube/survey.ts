@@ -1,0 +1,62 @@
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { CLOUD_LABEL, KINDS, type KubeObject, ownerOf, PROJECT_LABEL, type Ref, refTo } from '../model/object.ts';
+import type { Tenancy } from './assignment.ts';
+import { isRejected } from './errors.ts';
+import { appliedByUs } from './fingerprint.ts';
+import { namespaceRef, type Standing, standingOf } from './namespace.ts';
+import { type Site, together } from './site.ts';
+import { grantsAccess } from './withdraw.ts';
+
+/** Makes sure that this is the registered cluster, and finds out whose the namespace is. One round trip. */
+export async function survey(
+  site: Site,
+  tenancy: Tenancy,
+): Promise<{ standing: Standing; live: KubeObject | undefined }> {
+  const confirmed = site.kube.confirmIdentity(tenancy.clusterUid);
+  const reading = site.look(namespaceRef(tenancy.namespace));
+  site.prefetch(site.inventory.filter((entry) => !entry.manifest || grantsAccess(entry)));
+  await confirmed;
+  const live = await reading;
+  return { standing: standingOf(site, tenancy, live), live };
+}
+
+/** Whether Logicloud generated an object, going by the names that it gives. */
+export function isGenerated({ name, namespace }: Ref): boolean {
+  return name === 'logicloud' || name.startsWith('logicloud:') || namespace === SYSTEM_NAMESPACE;
+}
+
+/**
+ * Enters into the inventory what an earlier logical cloud of this project and name left: the namespace, everything
+ * generated, so that those who have left lose their access, and the manifests that are wanted again.
+ */
+export async function reclaim(site: Site, namespace: KubeObject, manifests: readonly Ref[]): Promise<void> {
+  const { project, name } = site.owner;
+  const former = ownerOf(namespace)?.id;
+  const take = (ref: Ref, live: KubeObject, manifest?: true) => {
+    site.note(ref, { uid: live.metadata.uid, manifest, digest: undefined });
+    site.saw(ref, live);
+  };
+  const { Namespace: _, CustomResourceDefinition: __, ...generatedKinds } = KINDS;
+  await together([
+    ...Object.values(generatedKinds).map(async (kind) => {
+      const objects = await site.kube
+        .list(kind, `${PROJECT_LABEL}=${project},${CLOUD_LABEL}=${name}`)
+        .catch((error: unknown) => {
+          // Credentials for ordinary projects alone need not reach ClusterRoles.
+          if (isRejected(error, 403) && !kind.namespaced) return [];
+          throw error;
+        });
+      for (const live of objects.filter((each) => ownerOf(each)?.id === former && appliedByUs(each))) {
+        const ref = refTo(kind, live.metadata.name, live.metadata.namespace);
+        if (isGenerated(ref)) take(ref, live);
+        else if (grantsAccess({ ...ref, manifest: true })) take(ref, live, true);
+      }
+    }),
+    ...manifests.map(async (ref) => {
+      const live = await site.attempt(ref, () => site.look(ref));
+      const owner = live && ownerOf(live);
+      if (live && owner?.project === project && owner.name === name) take(ref, live, true);
+    }),
+  ]);
+  take(namespaceRef(namespace.metadata.name), namespace);
+}

@@ -1,0 +1,135 @@
+import http from 'node:http';
+import https from 'node:https';
+import { createSecureContext, type SecureContext } from 'node:tls';
+import pLimit from 'p-limit';
+import type { Connection } from '../model/cluster.ts';
+import { SECOND } from '../model/duration.ts';
+import { systemCode } from '../model/errors.ts';
+import { Unreachable, unreachableBecause } from './errors.ts';
+
+export const ANSWER_WITHIN = 10 * SECOND;
+export const SOCKETS_PER_CLUSTER = 12;
+const MAX_REPLY_BYTES = 64 * 1024 * 1024;
+
+export interface Call {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  body?: unknown;
+  contentType?: string;
+  accept?: string;
+}
+
+export interface Reply {
+  status: number;
+  text: string;
+  retryAfter?: string;
+}
+
+async function agentFor({ server, route, proxyUrl }: Connection): Promise<http.Agent> {
+  const options = { keepAlive: true, maxSockets: SOCKETS_PER_CLUSTER, timeout: 60 * SECOND };
+  const proxy = route ?? proxyUrl;
+  if (proxy === undefined) return server.startsWith('https:') ? new https.Agent(options) : new http.Agent(options);
+  // As kubectl does, leave the name for the proxy to resolve: it may be known only on the far network.
+  if (proxy.startsWith('socks5:'))
+    return new (await import('socks-proxy-agent')).SocksProxyAgent(proxy.replace(':', 'h:'), options);
+  return new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, options);
+}
+
+/** Kept-alive connections to one cluster, shared by everything in this process that talks to it. */
+export class Transport {
+  private readonly slots = pLimit(SOCKETS_PER_CLUSTER);
+  private readonly agent: Promise<http.Agent>;
+  private readonly secureContext: SecureContext;
+  private heardAt = 0;
+  private silentAt = 0;
+  usedAt = Date.now();
+
+  constructor(private readonly connection: Connection) {
+    this.agent = agentFor(connection);
+    const { certificateAuthority: ca, clientCertificate: cert, clientKey: key } = connection;
+    this.secureContext = createSecureContext({ ca, cert, key });
+  }
+
+  /** `proceed` is asked at the last moment, after any wait for a socket, and throws to call the request off. */
+  send(call: Call, proceed: () => void, answerWithin: number): Promise<Reply> {
+    const queuedAt = Date.now();
+    return this.slots(async () => {
+      const agent = await this.agent;
+      // A cluster that fell silent during the wait would only cost each queued request its own ten seconds.
+      if (this.silentAt > queuedAt) throw new Unreachable(`no answer in ${ANSWER_WITHIN / SECOND} s`);
+      for (let attempt = 1; ; attempt++) {
+        proceed();
+        this.usedAt = Date.now();
+        try {
+          return await this.exchange(agent, call, answerWithin);
+        } catch (error) {
+          // A kept connection may have been closed by the far end, and every call here is safe to repeat.
+          const reset = ['ECONNRESET', 'EPIPE'].includes(systemCode(error) ?? '');
+          if (!reset || attempt === 3) throw unreachableBecause(error);
+          await this.closeIdle();
+        }
+      }
+    });
+  }
+
+  async closeIdle(): Promise<void> {
+    const { freeSockets } = await this.agent;
+    for (const socket of Object.values(freeSockets).flat()) socket?.destroy();
+  }
+
+  /** Lets requests under way finish, and keeps no connection after them. */
+  async retire(): Promise<void> {
+    (await this.agent).maxFreeSockets = 0;
+    await this.closeIdle();
+  }
+
+  private exchange(agent: http.Agent, call: Call, answerWithin: number): Promise<Reply> {
+    const { server, authorization, tlsServerName, insecure } = this.connection;
+    const body = call.body === undefined ? undefined : Buffer.from(JSON.stringify(call.body));
+    const options: https.RequestOptions & { secureContext: SecureContext } = {
+      agent,
+      method: call.method,
+      secureContext: this.secureContext,
+      rejectUnauthorized: !insecure,
+      ...(tlsServerName && { servername: tlsServerName }),
+      headers: {
+        accept: call.accept ?? 'application/json',
+        'user-agent': 'logicloud',
+        ...(authorization && { authorization }),
+        ...(body && { 'content-type': call.contentType ?? 'application/json', 'content-length': body.length }),
+      },
+    };
+    const startedAt = Date.now();
+    return new Promise((resolve, reject) => {
+      const request = (server.startsWith('https:') ? https : http).request(server + call.path, options);
+      const fail = (error: unknown) => {
+        clearTimeout(timer);
+        request.destroy();
+        reject(error);
+      };
+      const timer = setTimeout(() => {
+        if (this.heardAt < startedAt && answerWithin >= ANSWER_WITHIN) this.silentAt = Date.now();
+        fail(new Unreachable(`no answer in ${answerWithin / SECOND} s`));
+      }, answerWithin);
+      request.on('error', fail).on('response', (response) => {
+        const chunks: Buffer[] = [];
+        let bytes = 0;
+        response.on('error', fail).on('data', (chunk: Buffer) => {
+          chunks.push(chunk);
+          bytes += chunk.length;
+          if (bytes > MAX_REPLY_BYTES) fail(new Unreachable('its answer is larger than 64 MiB'));
+        });
+        response.on('end', () => {
+          clearTimeout(timer);
+          this.heardAt = Date.now();
+          resolve({
+            status: response.statusCode ?? 0,
+            text: Buffer.concat(chunks).toString(),
+            retryAfter: response.headers['retry-after'],
+          });
+        });
+      });
+      request.end(body);
+    });
+  }
+}

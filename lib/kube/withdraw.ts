@@ -1,0 +1,91 @@
+import { dig, listAt, textAt } from '../model/json.ts';
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { type Desired, isBinding, isKind, isRole, KINDS, type KubeObject, keyOf } from '../model/object.ts';
+import type { InventoryEntry } from '../model/records.ts';
+import type { Assignment } from './assignment.ts';
+import { Rejected } from './errors.ts';
+import { digestOf } from './examine.ts';
+import { narrowedRules } from './rules.ts';
+import { driftIn, type Site, together } from './site.ts';
+
+export function grantsAccess(entry: InventoryEntry): boolean {
+  return isBinding(entry) || isRole(entry) || (isKind(entry, KINDS.ServiceAccount) && !entry.manifest);
+}
+
+function idOf(subject: unknown): string {
+  return JSON.stringify(['kind', 'namespace', 'name'].map((field) => textAt(subject, field) ?? ''));
+}
+
+/** The same for every ServiceAccount that an issued member has had, whatever its revocation counter. */
+function personOf(subject: unknown): string {
+  return textAt(subject, 'namespace') === SYSTEM_NAMESPACE ? idOf(subject).replace(/-\d+"\]$/, '') : idOf(subject);
+}
+
+/** The subjects that stay, or undefined if none has to go. A revoked member stays, under its new ServiceAccount. */
+function narrowedSubjects(held: unknown[], wanted: unknown[]): unknown[] | undefined {
+  const wantedIds = new Set(wanted.map(idOf));
+  if (held.every((subject) => wantedIds.has(idOf(subject)))) return undefined;
+  const people = new Set(held.map(personOf));
+  return wanted.filter((subject) => people.has(personOf(subject)));
+}
+
+function narrowing(live: KubeObject, wanted: KubeObject | undefined): { field: string; kept: unknown[] } | undefined {
+  const field = isBinding(live) ? 'subjects' : 'rules';
+  // The rules of an aggregated ClusterRole are its controller's.
+  if (wanted?.aggregationRule) return undefined;
+  const kept = (isBinding(live) ? narrowedSubjects : narrowedRules)(listAt(live, field), listAt(wanted, field));
+  return kept && { field, kept };
+}
+
+function stillWanted(live: KubeObject, wanted: Desired | undefined): KubeObject | undefined {
+  const sameRole = ['kind', 'name'].every(
+    (field) => dig(live, 'roleRef', field) === dig(wanted?.object, 'roleRef', field),
+  );
+  return sameRole ? wanted?.object : undefined;
+}
+
+async function withdrawOne(
+  site: Site,
+  entry: InventoryEntry,
+  wanted: Desired | undefined,
+  edited: boolean,
+): Promise<true> {
+  // A deleted binding that holds a finalizer still grants, so it is emptied first. If that is refused, deleting may not be.
+  let refusal: Rejected | undefined;
+  try {
+    await site.withLatest(entry, async (live) => {
+      const change = live && site.owns(entry, live) ? narrowing(live, stillWanted(live, wanted)) : undefined;
+      if (!live || !change) return;
+      site.saw(entry, await site.kube.patch(entry, live, { [change.field]: change.kept }));
+      if (edited) site.repaired.push(...driftIn(entry, [{ path: [change.field] }]));
+    });
+  } catch (error) {
+    if (wanted || !(error instanceof Rejected)) throw error;
+    refusal = error;
+  }
+  if (wanted) return true;
+  await site.withLatest(entry, async (live) => {
+    if (live && site.owns(entry, live) && !live.metadata.deletionTimestamp) await site.kube.delete(entry, live);
+  });
+  const left = await site.refresh(entry);
+  if (left && refusal) throw refusal;
+  return true;
+}
+
+/**
+ * Takes away every right that `wanted` no longer gives, and gives none. It depends on nothing but the objects that
+ * grant access, so no other failure can hold it up. Returns whether all of it is gone.
+ */
+export async function withdraw(site: Site, wanted: readonly Desired[], assignment?: Assignment): Promise<boolean> {
+  const byKey = new Map(wanted.map((desired) => [keyOf(desired.ref), desired]));
+  const results = await together(
+    site.inventory.filter(grantsAccess).map(async (entry) => {
+      const desired = byKey.get(keyOf(entry));
+      const asBefore =
+        assignment !== undefined && desired !== undefined && entry.digest === digestOf(desired, assignment.inputs);
+      if (asBefore && assignment.reportOnly) return true;
+      return site.attempt(entry, () => withdrawOne(site, entry, desired, asBefore));
+    }),
+  );
+  return results.every(Boolean);
+}

@@ -1,0 +1,100 @@
+import * as z from 'zod';
+import { cluster } from './cluster.ts';
+import { logicalCloud } from './logical-cloud.ts';
+import { project } from './project.ts';
+import { cloudPhase, cursor } from './status.ts';
+
+// What the API returns. A document comes back with a `status`, which a PUT may carry and does not read.
+
+const outcome = z.enum(['created', 'changed', 'unchanged']);
+export type Outcome = z.output<typeof outcome>;
+const written = { outcome: outcome.optional().describe('What a PUT did') };
+
+export const projectView = z
+  .object({ ...project.shape, status: z.object({ version: z.int(), ...written }) })
+  .meta({ id: 'StoredProject' });
+export type ProjectView = z.output<typeof projectView>;
+
+export const clusterView = z
+  .object({
+    ...cluster.shape,
+    status: z.object({
+      version: z.int(),
+      server: z.string(),
+      uid: z.string(),
+      kubernetesVersion: z.string(),
+      reachable: z.boolean().describe('As the last sweep found it'),
+      lostAt: z.string().optional(),
+      message: z.string().optional(),
+      strays: z.array(z.string()).describe('Objects with an owner label that no record accounts for'),
+      ...written,
+    }),
+  })
+  .meta({ id: 'StoredCluster' });
+export type ClusterView = z.output<typeof clusterView>;
+
+export const cloudSummary = z
+  .object({
+    metadata: z.object({ project: z.string(), name: z.string(), description: z.string().optional() }),
+    status: z.object({
+      phase: cloudPhase,
+      namespace: z.string(),
+      revision: z.int().describe('The newest stored'),
+      appliedRevision: z.int().optional(),
+      clusters: z.int(),
+      readyClusters: z.int(),
+      protected: z.boolean(),
+      updatedAt: z.string(),
+      ...written,
+    }),
+  })
+  .meta({ id: 'LogicalCloudSummary' });
+export type CloudSummary = z.output<typeof cloudSummary>;
+
+export const cloudView = z.object({ ...logicalCloud.shape, ...cloudSummary.shape }).meta({ id: 'StoredLogicalCloud' });
+export type CloudView = z.output<typeof cloudView>;
+
+export const revisionView = z.object({ revision: z.int(), author: z.string(), createdAt: z.string() });
+
+export const removedCluster = z.object({
+  abandoned: z.array(z.object({ logicalCloud: z.string(), objects: z.array(z.string()) })),
+});
+export type RemovedCluster = z.output<typeof removedCluster>;
+
+export const issuedToken = z.object({ cluster: z.string(), token: z.string(), expiresAt: z.string() });
+export type IssuedToken = z.output<typeof issuedToken>;
+
+const named = (part: string) => z.array(z.object({ name: z.string(), [part]: z.unknown() }));
+
+export const issuedKubeconfig = z.object({
+  kubeconfig: z.object({
+    apiVersion: z.string(),
+    kind: z.string(),
+    'current-context': z.string(),
+    clusters: named('cluster'),
+    users: named('user'),
+    contexts: named('context'),
+  }),
+  expiresAt: z
+    .string()
+    .optional()
+    .describe('When the first of its tokens runs out. A cluster may give less than was asked'),
+  skipped: z.array(z.object({ cluster: z.string(), reason: z.string(), unreachable: z.boolean() })),
+  next: cursor,
+});
+export type IssuedKubeconfig = z.output<typeof issuedKubeconfig>;
+
+export function pageOf<Item extends z.ZodType>(item: Item) {
+  return z.object({ items: z.array(item), next: cursor });
+}
+
+export const problemDetails = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.string().describe('Stable, for programs to go by'),
+    detail: z.string(),
+    problems: z.array(z.object({ path: z.array(z.union([z.string(), z.int()])), message: z.string() })).optional(),
+  })
+  .meta({ id: 'Problem' });

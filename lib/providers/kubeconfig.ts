@@ -1,0 +1,143 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import * as z from 'zod';
+import { type Connection, type Endpoint, proxyUrl } from '../model/cluster.ts';
+import { Refusal } from '../model/errors.ts';
+import { type Fields, listAt, textAt, without } from '../model/json.ts';
+import { chooseContext } from '../model/kubeconfig.ts';
+import { isLoopback } from '../model/names.ts';
+import { checkedText, fields, parse } from '../model/schema.ts';
+import { SyntaxFault } from '../model/yaml.ts';
+
+const WAY_FORWARD = 'Give Logicloud a ServiceAccount token or a client certificate instead; docs/clusters.md shows how';
+const PATHS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile', 'token-file'];
+
+const server = checkedText((text) => {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !['https:', 'http:'].includes(url.protocol)) return 'must be a URL that starts with https://';
+  if (url.username || url.password || url.search || url.hash) return 'must be a URL with no user, query or fragment';
+  return url.protocol === 'http:' && !isLoopback(url.hostname)
+    ? 'must use https://, or the credentials would travel in the clear'
+    : undefined;
+});
+
+function pem(what: string, read: (text: string) => unknown) {
+  return z
+    .string()
+    .transform((encoded) => Buffer.from(encoded, 'base64').toString())
+    .refine((text) => {
+      try {
+        return Boolean(read(text));
+      } catch {
+        return false;
+      }
+    }, `is not ${what} in PEM form, encoded as base64`);
+}
+
+const certificate = pem('a certificate', (text) => new X509Certificate(text));
+
+/** Everything that a kubeconfig may hold. A kubeconfig can run commands and read files, so what is not listed is refused. */
+const allowed = z.object({
+  cluster: fields({
+    server,
+    'certificate-authority-data': certificate.optional(),
+    'tls-server-name': checkedText((text) =>
+      /^[\w.:-]{1,253}$/.test(text) ? undefined : 'is not a host name',
+    ).optional(),
+    'insecure-skip-tls-verify': z.boolean().optional(),
+    'proxy-url': proxyUrl.optional(),
+    // Logicloud never asks a cluster for compression, so either value holds.
+    'disable-compression': z.boolean().optional(),
+  }),
+  user: fields({
+    token: z
+      .string()
+      .trim()
+      .regex(/^[\x21-\x7e]+$/, 'holds characters that no token has')
+      .optional(),
+    'client-certificate-data': certificate.optional(),
+    'client-key-data': pem('an unencrypted private key', createPrivateKey).optional(),
+    username: z.string().optional(),
+    password: z.string().optional(),
+  }),
+});
+
+function refuseActiveParts(cluster: Fields, user: Fields): void {
+  if (user.exec) {
+    const words = [textAt(user, 'exec', 'command'), ...listAt(user, 'exec', 'args')];
+    const eks = words.includes('eks') && words.includes('get-token') ? ', and this version has no EKS provider' : '';
+    throw new Refusal('invalid', `its user runs a command (exec). Logicloud never runs one${eks}. ${WAY_FORWARD}`);
+  }
+  if (user['auth-provider'])
+    throw new Refusal('invalid', `its user has an auth-provider, which Logicloud never uses. ${WAY_FORWARD}`);
+  const path = PATHS.find((key) => key in cluster || key in user);
+  if (path)
+    throw new Refusal(
+      'invalid',
+      `${path} is a path, and the server reads no files. "logicloud cluster add" sends their contents`,
+    );
+}
+
+/** Extensions are notes that other tools keep for themselves, and kubectl writes unset fields as empty ones. */
+function meaningful(part: Fields): Fields {
+  return without(part, (key) => key === 'extensions' || part[key] === null || part[key] === '');
+}
+
+function readContext(text: string, context: string | undefined): Connection {
+  const chosen = chooseContext(text, context);
+  const given = { cluster: meaningful(chosen.cluster), user: meaningful(chosen.user) };
+  refuseActiveParts(given.cluster, given.user);
+  const { cluster, user } = parse(allowed, given);
+  const { 'client-certificate-data': clientCertificate, 'client-key-data': clientKey } = user;
+  if (!clientCertificate !== !clientKey)
+    throw new Refusal('invalid', 'its user needs both a client certificate and its key');
+  if (
+    clientCertificate &&
+    clientKey &&
+    !new X509Certificate(clientCertificate).checkPrivateKey(createPrivateKey(clientKey))
+  ) {
+    throw new Refusal('invalid', "its user's client key does not belong to the client certificate");
+  }
+  const basic = user.username && `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
+  const authorization = user.token ? `Bearer ${user.token}` : basic;
+  if (!authorization && !clientCertificate) throw new Refusal('invalid', `its user has no credentials. ${WAY_FORWARD}`);
+  if (cluster['insecure-skip-tls-verify'] && cluster['certificate-authority-data']) {
+    throw new Refusal(
+      'invalid',
+      'it has both a certificate authority and insecure-skip-tls-verify; remove one of the two',
+    );
+  }
+  return {
+    server: new URL(cluster.server).href.replace(/\/+$/, ''),
+    certificateAuthority: cluster['certificate-authority-data'],
+    tlsServerName: cluster['tls-server-name'],
+    insecure: cluster['insecure-skip-tls-verify'],
+    proxyUrl: cluster['proxy-url'],
+    authorization,
+    clientCertificate,
+    clientKey,
+  };
+}
+
+/** The one context that is stored. */
+export function connectionFrom(text: string, context: string | undefined): Connection {
+  try {
+    return readContext(text, context);
+  } catch (error) {
+    if (!(error instanceof SyntaxFault || error instanceof Refusal)) throw error;
+    const message =
+      error instanceof SyntaxFault ? `line ${error.line}: ${error.message}` : error.message.replaceAll('\n', '; ');
+    throw Refusal.of('invalid', [{ path: ['spec', 'kubeconfig'], message }]);
+  }
+}
+
+/** The `cluster` entry of a member's kubeconfig. A proxy's password is one of the cluster's own credentials. */
+export function clusterEntry({ server, certificateAuthority, tlsServerName, insecure, proxyUrl: proxy }: Endpoint) {
+  const url = proxy === undefined ? undefined : new URL(proxy);
+  return {
+    server,
+    'certificate-authority-data': certificateAuthority && Buffer.from(certificateAuthority).toString('base64'),
+    'tls-server-name': tlsServerName,
+    'insecure-skip-tls-verify': insecure || undefined,
+    'proxy-url': url && `${url.protocol}//${url.host}`,
+  };
+}
