@@ -1,0 +1,4 @@
+import { lambda } from '../lib/operations/lambda.ts';
+import { finish } from '../lib/operations/tasks.ts';
+
+export const handler = lambda(finish);

@@ -1,0 +1,97 @@
+import { type Context, Hono } from 'hono';
+import { messageOf, Refusal } from '../model/errors.ts';
+import { mapValues, unfitForJson } from '../model/json.ts';
+import { checkedName } from '../model/names.ts';
+import { PROBLEM_TYPE, problemOf } from '../model/problem.ts';
+import { quote } from '../model/text.ts';
+import type { Services } from '../operations/services.ts';
+import { parametersIn } from './openapi.ts';
+import { headersOf, type Route } from './route.ts';
+import { ROUTES } from './routes.ts';
+
+export interface Caller {
+  services: Services;
+  actor: string;
+}
+
+type Served = Context<{ Bindings: Caller }>;
+
+/** A plan's body is a document of up to 4 MiB and the fleet that it assumes. */
+const BODY_BYTES = 5 * 1024 * 1024;
+
+export function refusalResponse(refusal: Refusal, headers: Record<string, string> = {}): Response {
+  const problem = problemOf(refusal);
+  return new Response(JSON.stringify(problem), {
+    status: problem.status,
+    headers: { 'content-type': PROBLEM_TYPE, ...headers },
+  });
+}
+
+async function bodyOf({ req }: Served): Promise<unknown> {
+  const bytes = await req.arrayBuffer();
+  if (bytes.byteLength > BODY_BYTES)
+    throw new Refusal('too-large', 'the body is too large; a document is limited to 4 MiB');
+  let body: unknown;
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    body = text.trim() === '' ? undefined : JSON.parse(text);
+  } catch (error) {
+    // The parser's own message quotes the body, which may hold credentials.
+    const position = /position (\d+)/.exec(messageOf(error))?.[1];
+    throw new Refusal('bad-request', `the body is not JSON in UTF-8${position ? ` (at character ${position})` : ''}`);
+  }
+  const unfit = unfitForJson(body, BODY_BYTES);
+  if (unfit) throw Refusal.of('invalid', [unfit]);
+  return body;
+}
+
+async function serve(route: Route, context: Served): Promise<Response> {
+  const { req, env } = context;
+  for (const name of parametersIn(route.path)) {
+    const value = req.param(name) ?? '';
+    checkedName(name === 'operation' ? value.toLowerCase() : value);
+  }
+  const ifMatch = req.header('if-match');
+  if (ifMatch !== undefined && !route.guarded && route.method !== 'GET')
+    throw new Refusal('bad-request', 'this route does not take If-Match');
+  const reply = await route.handle({
+    services: env.services,
+    param: (name) => req.param(name) ?? '',
+    query: mapValues(req.queries(), (values) => values.join(',')),
+    body: await bodyOf(context),
+    write: { actor: env.actor, ifMatch },
+  });
+  const headers = {
+    'cache-control': 'no-store',
+    ...headersOf(reply),
+    ...(reply.body !== undefined && { 'content-type': 'application/json' }),
+  };
+  return new Response(JSON.stringify(reply.body), { status: reply.status ?? route.statuses?.[0] ?? 200, headers });
+}
+
+export function createApp(): Hono<{ Bindings: Caller }> {
+  const app = new Hono<{ Bindings: Caller }>();
+  const pattern = (path: string) => path.replace(/\{(\w+)\}/g, ':$1');
+  for (const route of ROUTES) app.on(route.method, pattern(route.path), (context) => serve(route, context));
+  for (const path of new Set(ROUTES.map((route) => route.path))) {
+    const allow = ROUTES.filter((route) => route.path === path)
+      .map(({ method }) => method)
+      .join(', ');
+    app.all(pattern(path), () =>
+      refusalResponse(new Refusal('method-not-allowed', `this path takes ${allow}`), { allow }),
+    );
+  }
+  app.notFound(({ req }) =>
+    refusalResponse(new Refusal('not-found', `there is no route ${quote(req.path)}; /v1/openapi.json lists them`)),
+  );
+  app.onError((error, { req, env }) => {
+    if (error instanceof Refusal) return refusalResponse(error);
+    env.services.log.error('a request failed', {
+      method: req.method,
+      path: req.path,
+      cause: error.stack ?? error.message,
+    });
+    return refusalResponse(new Refusal('internal', 'the request failed inside Logicloud; its logs say why'));
+  });
+  return app;
+}

@@ -1,0 +1,155 @@
+import * as z from 'zod';
+import { type LogicalCloud, logicalCloud } from '../model/logical-cloud.ts';
+import { masked } from '../model/masking.ts';
+import { type Head, isProtected } from '../model/records.ts';
+import { abandonment, cloudStatus } from '../model/status.ts';
+import {
+  type CloudSummary,
+  type CloudView,
+  cloudSummary,
+  cloudView,
+  type Outcome,
+  pageOf,
+  revisionView,
+} from '../model/views.ts';
+import { putCloud } from '../operations/define.ts';
+import { requireHead, requireProject } from '../operations/lookup.ts';
+import { statusOf } from '../operations/status.ts';
+import { SHELVES } from '../store/store.ts';
+import { cloudIn, cursor, document, paging, route } from './route.ts';
+
+const collection = '/v1/projects/{project}/logical-clouds';
+export const CLOUD_PATH = `${collection}/{logicalCloud}`;
+const path = CLOUD_PATH;
+
+function summaryOf(head: Head, outcome?: Outcome): CloudSummary {
+  const { project, name, description, phase, latest, applied, clusters, readyClusters } = head;
+  return {
+    metadata: { project, name, description },
+    status: {
+      phase,
+      namespace: (applied?.revision ?? latest).namespace,
+      revision: latest.number,
+      appliedRevision: applied?.revision.number,
+      clusters: clusters.length,
+      readyClusters,
+      protected: isProtected(head),
+      updatedAt: latest.createdAt,
+      outcome,
+    },
+  };
+}
+
+function viewOf(head: Head, stored: LogicalCloud, outcome?: Outcome): CloudView {
+  return { ...masked(stored), ...summaryOf(head, outcome) };
+}
+
+export const cloudRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: collection,
+      id: 'listLogicalClouds',
+      summary: "List a project's logical clouds",
+      query: paging,
+      response: pageOf(cloudSummary),
+    },
+    async ({ services: { store }, param, query }) => {
+      const { name } = await requireProject(store, param('project'));
+      const { items, next } = await store.heads.page(SHELVES.heads(name), query.cursor, query.limit);
+      return { body: { items: items.map((head) => summaryOf(head)), next } };
+    },
+  ),
+  route(
+    {
+      method: 'GET',
+      path,
+      id: 'getLogicalCloud',
+      summary: 'Read the newest revision, with Secret values masked',
+      response: cloudView,
+    },
+    async (call) => {
+      const { store } = call.services;
+      const head = await requireHead(store, cloudIn(call));
+      return { body: viewOf(head, await store.revisions.read(head, head.latest)), version: head.latest.number };
+    },
+  ),
+  route(
+    {
+      method: 'PUT',
+      path,
+      id: 'putLogicalCloud',
+      summary: 'Store a revision, and touch no cluster',
+      statuses: [200, 201],
+      guarded: true,
+      body: document('LogicalCloud', logicalCloud),
+      response: cloudView,
+    },
+    async (call) => {
+      const { head, document: stored, outcome } = await putCloud(call.services, cloudIn(call), call.body, call.write);
+      return {
+        body: viewOf(head, stored, outcome),
+        version: head.latest.number,
+        status: outcome === 'created' ? 201 : 200,
+      };
+    },
+  ),
+  route(
+    {
+      method: 'GET',
+      path: `${path}/status`,
+      id: 'getStatus',
+      summary: 'Phase, reason and quota use, paged by cluster',
+      query: {
+        cursor,
+        quota: z
+          .enum(['live', 'swept', 'applied'])
+          .default('live')
+          .describe('Ask the clusters for quota use, or take it from the last sweep or apply'),
+      },
+      response: cloudStatus,
+    },
+    async (call) => ({ body: await statusOf(call.services, cloudIn(call), call.query.quota, call.query.cursor) }),
+  ),
+  route(
+    {
+      method: 'GET',
+      path: `${path}/revisions`,
+      id: 'listRevisions',
+      summary: 'List the revisions, newest first',
+      query: paging,
+      response: pageOf(revisionView),
+    },
+    async (call) => {
+      const { store } = call.services;
+      const { items, next } = await store.revisions.page(
+        await requireHead(store, cloudIn(call)),
+        call.query.cursor,
+        call.query.limit,
+      );
+      return {
+        body: { items: items.map(({ number, author, createdAt }) => ({ revision: number, author, createdAt })), next },
+      };
+    },
+  ),
+  route(
+    {
+      method: 'GET',
+      path: `${path}/abandoned`,
+      id: 'listAbandoned',
+      summary: 'What was left on abandoned clusters, newest first; it outlives the logical cloud',
+      query: { cursor },
+      response: pageOf(abandonment),
+    },
+    async (call) => {
+      const { project, name } = cloudIn(call);
+      const { items, next } = await call.services.store.abandonments.page(
+        SHELVES.abandonments(project, name),
+        call.query.cursor,
+        20,
+        { descending: true },
+      );
+      return { body: { items: items.map((each) => abandonment.parse(each)), next } };
+    },
+  ),
+];

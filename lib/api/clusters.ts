@@ -1,0 +1,105 @@
+import { cluster } from '../model/cluster.ts';
+import { MASK } from '../model/names.ts';
+import { documentPlan } from '../model/plan.ts';
+import type { ClusterRecord } from '../model/records.ts';
+import { type ClusterView, clusterView, type Outcome, pageOf, removedCluster } from '../model/views.ts';
+import { requireCluster } from '../operations/lookup.ts';
+import { planCluster, putCluster } from '../operations/register.ts';
+import { removeCluster } from '../operations/unregister.ts';
+import { SHELVES } from '../store/store.ts';
+import { document, flag, paging, route } from './route.ts';
+
+const path = '/v1/clusters/{cluster}';
+const body = document('Cluster', cluster);
+
+function viewOf(record: ClusterRecord, outcome?: Outcome): ClusterView {
+  const { name, description, labels, proxyUrl, version, server, uid, kubernetesVersion, lost, strays = [] } = record;
+  return {
+    apiVersion: 'logicloud/v1',
+    kind: 'Cluster',
+    metadata: { name, description, labels },
+    spec: { kubeconfig: { inline: MASK }, proxyUrl },
+    status: {
+      version,
+      server,
+      uid,
+      kubernetesVersion,
+      reachable: !lost,
+      lostAt: lost?.since,
+      message: lost?.message,
+      strays,
+      outcome,
+    },
+  };
+}
+
+export const clusterRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: '/v1/clusters',
+      id: 'listClusters',
+      summary: 'List the clusters',
+      query: paging,
+      response: pageOf(clusterView),
+    },
+    async ({ services, query }) => {
+      const { items, next } = await services.store.clusters.page(SHELVES.clusters, query.cursor, query.limit);
+      return { body: { items: items.map((each) => viewOf(each)), next } };
+    },
+  ),
+  route(
+    {
+      method: 'GET',
+      path,
+      id: 'getCluster',
+      summary: 'Read a cluster, without its credentials',
+      response: clusterView,
+    },
+    async ({ services, param }) => {
+      const record = await requireCluster(services.store, param('cluster'));
+      return { body: viewOf(record), version: record.version };
+    },
+  ),
+  route(
+    {
+      method: 'PUT',
+      path,
+      id: 'putCluster',
+      summary: 'Register a cluster, or replace its credentials and labels',
+      statuses: [200, 201],
+      guarded: true,
+      body,
+      response: clusterView,
+    },
+    async ({ services, body: given, write }) => {
+      const { record, outcome } = await putCluster(services, given, write);
+      return { body: viewOf(record, outcome), version: record.version, status: outcome === 'created' ? 201 : 200 };
+    },
+  ),
+  route(
+    {
+      method: 'POST',
+      path: `${path}/plan`,
+      id: 'planCluster',
+      summary: 'Run the checks of a PUT, and store nothing',
+      body,
+      response: documentPlan,
+    },
+    async ({ services, body: given }) => ({ body: await planCluster(services, given) }),
+  ),
+  route(
+    {
+      method: 'DELETE',
+      path,
+      id: 'removeCluster',
+      summary: 'Forget a cluster that no logical cloud is on',
+      guarded: true,
+      query: { abandon: flag(false).describe('Forget it anyway, and record what is left there') },
+      response: removedCluster,
+    },
+    async ({ services, param, query, write }) => ({
+      body: await removeCluster(services, param('cluster'), query.abandon, write),
+    }),
+  ),
+];

@@ -1,0 +1,79 @@
+import * as z from 'zod';
+import { DAY, MINUTE, parseDuration } from '../model/duration.ts';
+import { checkedText, name } from '../model/schema.ts';
+import { operation } from '../model/status.ts';
+import { issuedKubeconfig, issuedToken } from '../model/views.ts';
+import { issueKubeconfig, issueToken } from '../operations/credentials.ts';
+import { revoke } from '../operations/requests.ts';
+import { CLOUD_PATH } from './clouds.ts';
+import { cloudIn, cursor, options, route } from './route.ts';
+
+const path = `${CLOUD_PATH}/members/{member}`;
+const DEFAULT_DURATION = '8h';
+
+const duration = checkedText((text) => {
+  const length = parseDuration(text);
+  if (length < 10 * MINUTE) return 'must be at least 10m, the shortest that Kubernetes issues';
+  return length > 365 * DAY ? 'must be at most 365d' : undefined;
+})
+  .optional()
+  .describe(`How long a token lasts. Default: ${DEFAULT_DURATION}`);
+
+export const memberRoutes = [
+  route(
+    {
+      method: 'POST',
+      path: `${path}/kubeconfig`,
+      id: 'issueKubeconfig',
+      summary: 'A kubeconfig with a context per cluster, paged by cluster',
+      query: { cursor },
+      body: options({
+        duration,
+        tokens: z
+          .boolean()
+          .default(true)
+          .describe('False leaves its users empty, for a client that will itself ask for tokens of this duration'),
+      }),
+      response: issuedKubeconfig,
+    },
+    async (call) => {
+      const { tokens, duration: asked } = call.body;
+      const lifetime = tokens ? parseDuration(asked ?? DEFAULT_DURATION) : undefined;
+      return {
+        body: await issueKubeconfig(call.services, cloudIn(call), call.param('member'), lifetime, call.query.cursor),
+      };
+    },
+  ),
+  route(
+    {
+      method: 'POST',
+      path: `${path}/token`,
+      id: 'issueToken',
+      summary: 'A token for one cluster',
+      body: options({ duration, cluster: name.optional().describe('Needed when the member is on several') }),
+      response: issuedToken,
+    },
+    async (call) => ({
+      body: await issueToken(
+        call.services,
+        cloudIn(call),
+        call.param('member'),
+        parseDuration(call.body.duration ?? DEFAULT_DURATION),
+        call.body.cluster,
+      ),
+    }),
+  ),
+  route(
+    {
+      method: 'POST',
+      path: `${path}/revoke`,
+      id: 'revoke',
+      summary: 'End every credential issued to the member so far',
+      statuses: [202],
+      response: operation,
+    },
+    async (call) => ({
+      body: await revoke(call.services, cloudIn(call), call.param('member'), call.write),
+    }),
+  ),
+];

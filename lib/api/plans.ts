@@ -1,0 +1,80 @@
+import * as z from 'zod';
+import { clusterLabels } from '../model/cluster.ts';
+import { logicalCloud } from '../model/logical-cloud.ts';
+import { DEFAULT_PROJECT } from '../model/names.ts';
+import { cloudPlan, move } from '../model/plan.ts';
+import { projectSpec } from '../model/project.ts';
+import { fields, name, parse } from '../model/schema.ts';
+import { pageOf } from '../model/views.ts';
+import { planCloud, planMoves } from '../operations/plan.ts';
+import { CLOUD_PATH } from './clouds.ts';
+import { cloudIn, cursor, document, documentOf, flag, options, route } from './route.ts';
+
+const MOVES_PER_PAGE = 5000;
+
+const query = {
+  cursor,
+  live: flag(true).describe('False checks the document and names the clusters joined and left, and asks no cluster'),
+  reclaim: flag(false).describe('As for apply'),
+};
+
+const assumed = {
+  projects: z.array(fields({ name, spec: projectSpec })).optional(),
+  clusters: z.array(fields({ name, labels: clusterLabels })).optional(),
+};
+
+const withAssumptions = fields({ ...assumed, document: z.unknown() });
+
+// What is assumed could widen a project's reach, so these routes lie outside every project's path.
+export const planRoutes = [
+  route(
+    {
+      method: 'POST',
+      path: `${CLOUD_PATH}/plan`,
+      id: 'plan',
+      summary: 'What applying a document would do, paged by cluster',
+      query,
+      body: document('LogicalCloud', logicalCloud),
+      response: cloudPlan,
+    },
+    async (call) => ({ body: await planCloud(call.services, cloudIn(call), call.body, call.query) }),
+  ),
+  route(
+    {
+      method: 'POST',
+      path: '/v1/plan',
+      id: 'planAssuming',
+      summary: 'The same, as if the given projects and clusters were stored',
+      query,
+      body: {
+        schema: fields({ ...assumed, document: logicalCloud }),
+        read: ({ body }) => parse(withAssumptions, body),
+      },
+      response: cloudPlan,
+    },
+    async ({ services, query: asked, body: { document: input, ...given } }) => {
+      const cloud = documentOf('LogicalCloud', input);
+      const id = { project: cloud.metadata.project ?? DEFAULT_PROJECT, name: cloud.metadata.name };
+      return { body: await planCloud(services, id, cloud, { ...asked, assumed: given }) };
+    },
+  ),
+  route(
+    {
+      method: 'POST',
+      path: '/v1/plan/moves',
+      id: 'planMoves',
+      summary: 'Who would join a cluster or become Unselected if the given projects and clusters were stored',
+      query: { cursor },
+      body: options(assumed),
+      response: pageOf(move),
+    },
+    async ({ services, query: asked, body }) => {
+      const keyOf = ({ logicalCloud: cloud, cluster }: z.output<typeof move>) => `${cloud} ${cluster}`;
+      const rest = (await planMoves(services, body))
+        .filter((each) => keyOf(each) > (asked.cursor ?? ''))
+        .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+      const last = rest.length > MOVES_PER_PAGE ? rest[MOVES_PER_PAGE - 1] : undefined;
+      return { body: { items: rest.slice(0, MOVES_PER_PAGE), next: last && keyOf(last) } };
+    },
+  ),
+];

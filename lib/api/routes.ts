@@ -1,0 +1,30 @@
+import * as z from 'zod';
+import { cloudRoutes } from './clouds.ts';
+import { clusterRoutes } from './clusters.ts';
+import { memberRoutes } from './members.ts';
+import { describeApi } from './openapi.ts';
+import { operationRoutes } from './operations.ts';
+import { planRoutes } from './plans.ts';
+import { projectRoutes } from './projects.ts';
+import { type Route, route } from './route.ts';
+
+export const ROUTES: readonly Route[] = [
+  ...clusterRoutes,
+  ...projectRoutes,
+  ...cloudRoutes,
+  ...operationRoutes,
+  ...memberRoutes,
+  ...planRoutes,
+  route(
+    {
+      method: 'GET',
+      path: '/v1/openapi.json',
+      id: 'describe',
+      summary: 'This description',
+      response: z.record(z.string(), z.unknown()),
+    },
+    async () => ({
+      body: describeApi(ROUTES),
+    }),
+  ),
+];

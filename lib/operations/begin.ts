@@ -1,0 +1,54 @@
+import { DEFAULT_PROJECT } from '../model/names.ts';
+import { fields, name, parse } from '../model/schema.ts';
+import { newOperation, newOperationId } from './history.ts';
+import { accept, applyOptions, type Request, terminateOptions } from './intent.ts';
+import type { Services } from './services.ts';
+
+/** All that the states of an operation carry. */
+export interface Ticket {
+  project: string;
+  name: string;
+  operation: string;
+}
+
+export interface Beginning {
+  machine: 'apply' | 'terminate';
+  execution: string;
+  input: unknown;
+}
+
+const target = { project: name.default(DEFAULT_PROJECT), logicalCloud: name };
+
+function requestIn({ machine, input }: Beginning): { project: string; logicalCloud: string; request: Request } {
+  const { project, logicalCloud, ...options } = parse(
+    fields({ ...target, ...(machine === 'apply' ? applyOptions : terminateOptions) }),
+    input,
+  );
+  return { project, logicalCloud, request: { type: machine, ...options } };
+}
+
+/**
+ * Finds the operation that an execution is for. One that the API started is named after its operation; one started by
+ * hand becomes a request here, under the same guards. Running this twice for one name, or replaying it after a newer
+ * request, changes nothing.
+ */
+export async function begin(services: Services, beginning: Beginning): Promise<Ticket> {
+  const { store } = services;
+  const { project, logicalCloud, request } = requestIn(beginning);
+  const cloud = { project, name: logicalCloud };
+  const isOnRecord = async (id: string) =>
+    (await store.heads.get(cloud))?.intent?.id === id ||
+    (await store.operations.get({ project, logicalCloud, id })) !== undefined;
+
+  const named = beginning.execution.replace(/_\d+$/, '');
+  if (await isOnRecord(named)) return { ...cloud, operation: named };
+
+  const key = [beginning.machine, project, logicalCloud, beginning.execution].join('/');
+  const { operation: id } = await store.executions.update(key, (known) => known ?? { operation: newOperationId() });
+  if (!(await isOnRecord(id))) {
+    const actor = `execution ${beginning.execution}`;
+    const operation = { ...newOperation(request.type, actor, { id }), execution: beginning.execution };
+    await accept(services, cloud, request, operation, { actor });
+  }
+  return { ...cloud, operation: id };
+}

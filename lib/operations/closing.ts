@@ -1,0 +1,31 @@
+import { randomUUID } from 'node:crypto';
+import { Refusal } from '../model/errors.ts';
+import type { Closable } from '../model/records.ts';
+import type { Collection } from '../store/collection.ts';
+
+// A project or cluster is deleted only while nothing depends on it, without a transaction: the deletion marks the
+// record and then looks for dependants, and a new dependant writes itself and then clears any mark. Whichever order
+// they run in, one of them sees the other. A mark that a crash left behind stops nobody.
+
+export async function deleteIfUnused<Item extends Closable>(
+  records: Collection<string, Item>,
+  name: string,
+  read: Item,
+  refuseIfUsed: () => Promise<void>,
+): Promise<void> {
+  await refuseIfUsed();
+  const marked = { ...read, closing: randomUUID() };
+  const held = await records.swap(name, read, marked);
+  if (held) await refuseIfUsed();
+  if (!held || !(await records.swap(name, marked, undefined))) {
+    throw new Refusal('conflict', `${name} was changed or came into use just now, and was not removed; try again`);
+  }
+}
+
+/** To be called after the dependant is written. Undefined means that the record is gone, and the dependant must go too. */
+export function holdOpen<Item extends Closable>(
+  records: Collection<string, Item>,
+  name: string,
+): Promise<Item | undefined> {
+  return records.update(name, (current) => (current?.closing ? { ...current, closing: undefined } : current));
+}

@@ -1,0 +1,145 @@
+import { Rejected, Unreachable } from '../kube/errors.ts';
+import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
+import { isIssued, type Member } from '../model/access.ts';
+import { SECOND } from '../model/duration.ts';
+import { Refusal } from '../model/errors.ts';
+import { type ContextEntry, kubeconfigOf } from '../model/kubeconfig.ts';
+import { type CloudId, cloudName, SYSTEM_NAMESPACE } from '../model/names.ts';
+import { KINDS, keyOf, type Ref, refTo } from '../model/object.ts';
+import { type ClusterRecord, type Head, isLive } from '../model/records.ts';
+import { matches } from '../model/selector.ts';
+import { didYouMean, listOf } from '../model/text.ts';
+import { clusterEntry } from '../providers/kubeconfig.ts';
+import { serviceAccountName } from '../render/access.ts';
+import type { Store } from '../store/store.ts';
+import { pageOfNames, placementsOf, requireHead } from './lookup.ts';
+import { connect, type Services } from './services.ts';
+
+/** One silent cluster should not keep a member from the others for long. */
+const ANSWER_WITHIN = 5 * SECOND;
+
+/** A member of the applied revision whose credentials Logicloud issues. */
+export async function issuedMember(
+  store: Store,
+  head: Head,
+  name: string,
+): Promise<{ member: Member; account: Ref; namespace: string }> {
+  const { applied } = head;
+  if (!applied)
+    throw new Refusal('conflict', `${cloudName(head)} is ${head.phase}, so it has no members. Apply it first`);
+  const { members = [] } = (await store.revisions.read(head, applied.revision)).spec;
+  const member = members.find((each) => each.name === name);
+  if (!member)
+    throw new Refusal(
+      'not-found',
+      `${cloudName(head)} has no member ${name}.${didYouMean(
+        name,
+        members.map((each) => each.name),
+      )}`,
+    );
+  const identity = applied.identities.find((each) => each.member === name);
+  if (!isIssued(member) || !identity) {
+    const who = member.user === undefined ? `the group ${member.group}` : `the user ${member.user}`;
+    throw new Refusal(
+      'invalid',
+      `${name} signs in to the clusters as ${who}, so Logicloud issues no credentials for it. To end its access, remove the member`,
+    );
+  }
+  const account = refTo(KINDS.ServiceAccount, serviceAccountName(head, identity), SYSTEM_NAMESPACE);
+  return { member, account, namespace: applied.revision.namespace };
+}
+
+/** Those of the named clusters where the member belongs, and whether its account has been made there. */
+async function seatsOf(store: Store, head: Head, member: Member, account: Ref, names: readonly string[]) {
+  const staying = names.filter((name) => head.clusters.includes(name) && !head.leaving.includes(name));
+  const [clusters, placements] = await Promise.all([
+    store.clusters.getMany(staying),
+    placementsOf(store, head, staying),
+  ]);
+  return clusters.flatMap((cluster) => {
+    if (!cluster || !matches(member.selector, cluster.labels)) return [];
+    const placement = placements.get(cluster.name);
+    const made = isLive(placement) && placement.inventory.some((entry) => entry.uid && keyOf(entry) === keyOf(account));
+    const absence = `the member has no account there yet${placement?.message ? `: ${placement.message}` : ''}`;
+    return [{ cluster, absence: made ? undefined : absence, unreachable: placement?.phase === 'Unreachable' }];
+  });
+}
+
+async function mint(services: Services, cluster: ClusterRecord, account: Ref, lifetime: number) {
+  const kube = await connect(services, cluster, { answerWithin: ANSWER_WITHIN });
+  return kube.mintToken(account, Math.round(lifetime / SECOND));
+}
+
+/** A token for one cluster. It comes from the cluster's TokenRequest API and is never stored. */
+export async function issueToken(services: Services, id: CloudId, name: string, lifetime: number, wanted?: string) {
+  const { store } = services;
+  const head = await requireHead(store, id);
+  const { member, account } = await issuedMember(store, head, name);
+  const seats = await seatsOf(store, head, member, account, wanted ? [wanted] : head.clusters);
+  const [seat] = seats;
+  if (!seat)
+    throw new Refusal('not-found', `${name} is not a member of ${cloudName(id)} on ${wanted ?? 'any cluster'}`);
+  if (seats.length > 1)
+    throw new Refusal(
+      'invalid',
+      `a token is for one cluster; choose one of ${listOf(seats.map(({ cluster }) => cluster.name))}`,
+    );
+  const cluster = seat.cluster.name;
+  if (seat.absence)
+    throw new Refusal(
+      seat.unreachable ? 'cluster-unreachable' : 'conflict',
+      `${cloudName(id)} on ${cluster}: ${seat.absence}`,
+    );
+  try {
+    return { cluster, ...(await mint(services, seat.cluster, account, lifetime)) };
+  } catch (error) {
+    if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
+    throw new Refusal(
+      error instanceof Unreachable ? 'cluster-unreachable' : 'conflict',
+      `${cloudName(id)} on ${cluster}: ${error.message}`,
+    );
+  }
+}
+
+/** One page of a member's kubeconfig. With no lifetime its users are empty, for a client that renews tokens itself. */
+export async function issueKubeconfig(
+  services: Services,
+  id: CloudId,
+  name: string,
+  lifetime: number | undefined,
+  cursor?: string,
+) {
+  const { store } = services;
+  const head = await requireHead(store, id);
+  const { member, account, namespace } = await issuedMember(store, head, name);
+  const { names, next } = pageOfNames(head.clusters, cursor, CLUSTERS_AT_ONCE);
+  const skipped: { cluster: string; reason: string; unreachable: boolean }[] = [];
+  const expiries: string[] = [];
+
+  const entries = await Promise.all(
+    (await seatsOf(store, head, member, account, names)).map(
+      async ({ cluster, absence, unreachable }): Promise<ContextEntry[]> => {
+        try {
+          if (absence) throw unreachable ? new Unreachable(absence) : new Rejected(absence);
+          const issued = lifetime === undefined ? undefined : await mint(services, cluster, account, lifetime);
+          if (issued) expiries.push(issued.expiresAt);
+          const userName = `${name}.${id.name}.${id.project}@${cluster.name}`;
+          return [
+            {
+              name: cluster.name,
+              cluster: clusterEntry(await store.connectionOf(cluster)),
+              userName,
+              user: { token: issued?.token },
+              namespace,
+            },
+          ];
+        } catch (error) {
+          if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
+          skipped.push({ cluster: cluster.name, reason: error.message, unreachable: error instanceof Unreachable });
+          return [];
+        }
+      },
+    ),
+  );
+  return { kubeconfig: kubeconfigOf(entries.flat()), expiresAt: expiries.sort()[0], skipped, next };
+}

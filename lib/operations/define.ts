@@ -1,0 +1,165 @@
+import { randomUUID } from 'node:crypto';
+import { checkSize } from '../model/document.ts';
+import { type Problem, Refusal } from '../model/errors.ts';
+import { same } from '../model/json.ts';
+import { LIMITS } from '../model/limits.ts';
+import { type LogicalCloud, namespaceOf } from '../model/logical-cloud.ts';
+import { unmasked } from '../model/masking.ts';
+import { type CloudId, cloudName, DEFAULT_PROJECT } from '../model/names.ts';
+import { adoptionProblems } from '../model/privilege.ts';
+import type { ProjectSpec } from '../model/project.ts';
+import { type Head, holdsObjects, type Revision } from '../model/records.ts';
+import { isAllowed, isSelected, type Labelled } from '../model/selection.ts';
+import { didYouMean, listOf } from '../model/text.ts';
+import type { Outcome } from '../model/views.ts';
+import { checkRenders } from '../render/render.ts';
+import { SHELVES, type Store } from '../store/store.ts';
+import { holdOpen } from './closing.ts';
+import { candidatesFor, noSuchProject, placementsOf, requireProject } from './lookup.ts';
+import { checkPrecondition, type Write } from './precondition.ts';
+import type { Services } from './services.ts';
+
+/** Projects and Clusters that are about to be stored, which a plan counts as stored already. */
+export interface Assumed {
+  projects?: readonly { name: string; spec: ProjectSpec }[];
+  clusters?: readonly Labelled[];
+}
+
+export function withAssumed<Stored extends { name: string }, Given extends { name: string }>(
+  stored: readonly Stored[],
+  given: readonly Given[] = [],
+) {
+  const replaced = new Set(given.map(({ name }) => name));
+  return [...stored.filter(({ name }) => !replaced.has(name)), ...given];
+}
+
+export function refuseWhilePurging(head: Head | undefined): void {
+  if (head?.purging) throw new Refusal('conflict', `${cloudName(head)} is being deleted; try again in a moment`);
+}
+
+export async function refuseNamespaceChange(store: Store, head: Head | undefined, namespace: string): Promise<void> {
+  if (!head || head.applied?.revision.namespace === namespace) return;
+  const holding = [...(await placementsOf(store, head)).values()]
+    .filter(holdsObjects)
+    .filter((placement) => placement.namespace !== namespace);
+  const [first] = holding;
+  if (!first) return;
+  const where = listOf(holding.map(({ cluster }) => cluster));
+  const message = `cannot change to "${namespace}" while ${where} ${holding.length > 1 ? 'hold' : 'holds'} "${first.namespace}". Terminate the logical cloud first`;
+  throw Refusal.of('conflict', [{ path: ['spec', 'namespace'], message }]);
+}
+
+/** Refuses what the project does not allow, and what cannot be rendered for one of the clusters. */
+export function checkAllowed(
+  cloud: CloudId & { id?: string },
+  document: LogicalCloud,
+  project: ProjectSpec,
+  clusters: readonly Labelled[],
+): void {
+  const adoption = adoptionProblems(document, project);
+  if (adoption.length > 0) throw Refusal.of('needs-privilege', adoption);
+  checkRenders({ owner: { id: 'new', ...cloud }, document, project, identities: [] }, clusters);
+}
+
+async function checkNames(
+  store: Store,
+  names: readonly string[],
+  project: ProjectSpec,
+  clusters: readonly Labelled[],
+): Promise<void> {
+  const byName = new Map(clusters.map((cluster) => [cluster.name, cluster]));
+  const known = names.every((name) => byName.has(name)) ? [] : await store.clusters.all(SHELVES.clusters);
+  const usable = known.filter((cluster) => isAllowed(project, cluster)).map(({ name }) => name);
+  const problems = names.flatMap((name, index): Problem[] => {
+    const cluster = byName.get(name);
+    if (cluster && isAllowed(project, cluster)) return [];
+    const message = cluster
+      ? `cluster ${name} is outside the project's clusterSelector (${project.clusterSelector})`
+      : `no cluster ${name} is registered.${didYouMean(name, usable)}`;
+    return [{ path: ['spec', 'clusters', 'names', index], message }];
+  });
+  if (problems.length > 0) throw Refusal.of('invalid', problems);
+}
+
+/** Everything that is checked before a document is stored. The result has its masked Secret values back. */
+export async function vetDefinition(
+  store: Store,
+  id: CloudId,
+  given: LogicalCloud,
+  head: Head | undefined,
+  assumed: Assumed = {},
+) {
+  refuseWhilePurging(head);
+  const [{ spec: project }, stored, candidates] = await Promise.all([
+    assumed.projects?.find(({ name }) => name === id.project) ?? requireProject(store, id.project),
+    head && store.revisions.read(head, head.latest),
+    candidatesFor(store, given.spec.clusters),
+  ]);
+  const document = unmasked({ ...given, metadata: { project: id.project, ...given.metadata } }, stored);
+  checkSize(document);
+  const clusters = withAssumed(candidates, assumed.clusters);
+  await checkNames(store, document.spec.clusters.names ?? [], project, clusters);
+  const selected: Labelled[] = clusters.filter((cluster) => isSelected(document.spec.clusters, project, cluster));
+  if (selected.length > LIMITS.clusters) {
+    throw Refusal.of('too-large', [
+      { path: ['spec', 'clusters'], message: `chooses ${selected.length} clusters; the limit is ${LIMITS.clusters}` },
+    ]);
+  }
+  checkAllowed(id, document, project, selected);
+  await refuseNamespaceChange(store, head, namespaceOf(document));
+  const outcome: Outcome = !head ? 'created' : same(stored, document) ? 'unchanged' : 'changed';
+  return { document, project, selected, outcome };
+}
+
+function newHead({ project, name }: CloudId, latest: Revision): Head {
+  return {
+    project,
+    name,
+    id: randomUUID(),
+    latest,
+    firstCounter: 0,
+    generation: 0,
+    clusters: [],
+    leaving: [],
+    phase: 'Defined',
+    readyClusters: 0,
+  };
+}
+
+/** Stores a revision, unless the newest is the same, and touches no cluster. */
+export async function putCloud({ store }: Services, id: CloudId, given: LogicalCloud, write: Write) {
+  let vetted: Awaited<ReturnType<typeof vetDefinition>> | undefined;
+  const written: Pick<Revision, 'id' | 'chunks'>[] = [];
+  const head = await store.heads.update(id, async (current): Promise<Head> => {
+    // An attempt that lost to another write leaves content that no head will name.
+    await Promise.all(written.splice(0).map((content) => store.revisions.discard(id, content)));
+    checkPrecondition(write, current?.latest.number);
+    vetted = await vetDefinition(store, id, given, current);
+    if (current && vetted.outcome === 'unchanged') return current;
+
+    const { document } = vetted;
+    const [content] = await Promise.all([
+      store.revisions.write(id, document),
+      current && store.revisions.fileLatest(current),
+    ]);
+    written.push(content);
+    const latest: Revision = {
+      ...content,
+      number: (current?.latest.number ?? 0) + 1,
+      author: write.actor,
+      createdAt: new Date().toISOString(),
+      namespace: namespaceOf(document),
+      protected: document.spec.protected === true,
+    };
+    return { ...(current ?? newHead(id, latest)), latest, description: document.metadata.description };
+  });
+  if (
+    vetted?.outcome === 'created' &&
+    id.project !== DEFAULT_PROJECT &&
+    !(await holdOpen(store.projects, id.project))
+  ) {
+    if (await store.heads.swap(id, head, undefined)) await store.revisions.discard(id, head.latest);
+    throw noSuchProject(id.project);
+  }
+  return { head, document: vetted?.document ?? given, outcome: vetted?.outcome ?? 'unchanged' };
+}

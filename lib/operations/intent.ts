@@ -1,0 +1,130 @@
+import * as z from 'zod';
+import { isIssued } from '../model/access.ts';
+import { Refusal } from '../model/errors.ts';
+import { LIMITS } from '../model/limits.ts';
+import { type CloudId, cloudName } from '../model/names.ts';
+import { protectedRefusal, withPhase } from '../model/phase.ts';
+import { type Head, type Identity, type Intent, isProtected } from '../model/records.ts';
+import { name } from '../model/schema.ts';
+import type { Operation } from '../model/status.ts';
+import type { Store } from '../store/store.ts';
+import { checkAllowed, refuseNamespaceChange, refuseWhilePurging } from './define.ts';
+import { archive, ended } from './history.ts';
+import { noSuchCloud, requireProject } from './lookup.ts';
+import { flush } from './outbox.ts';
+import { checkPrecondition, type Write } from './precondition.ts';
+import type { Services } from './services.ts';
+
+const clusterNames = z.array(name).max(LIMITS.clusters).optional();
+
+export const applyOptions = {
+  revision: z.int().min(1).optional().describe('Default: the newest'),
+  allowRemoval: clusterNames.describe('Clusters that it may leave, deleting its namespace there'),
+  reclaim: z
+    .boolean()
+    .optional()
+    .describe('Take back namespaces of this project and name that the records do not account for'),
+};
+
+export const terminateOptions = {
+  abandon: clusterNames.describe('Clusters to give up on after one try, recording what is left there'),
+};
+
+export type Request =
+  | ({ type: 'apply' } & z.output<z.ZodObject<typeof applyOptions>>)
+  | ({ type: 'terminate' | 'delete' } & z.output<z.ZodObject<typeof terminateOptions>>)
+  | { type: 'stop' };
+
+/** Members who stay keep their counter. One who comes back gets a counter that none before it has had. */
+export function identitiesAfter(
+  head: Head | undefined,
+  members: readonly string[],
+): { identities: Identity[]; firstCounter: number } {
+  const before = head?.applied?.identities ?? [];
+  const first = head?.firstCounter ?? 0;
+  const gone = before.filter(({ member }) => !members.includes(member));
+  return {
+    identities: members.map((member) => before.find((each) => each.member === member) ?? { member, counter: first }),
+    firstCounter: Math.max(first, ...gone.map(({ counter }) => counter + 1)),
+  };
+}
+
+async function applying(store: Store, head: Head, intent: Intent): Promise<Head> {
+  const revision = await store.revisions.numbered(head, intent.revision ?? head.latest.number);
+  if (!revision)
+    throw new Refusal(
+      'not-found',
+      `${cloudName(head)} has no revision ${intent.revision}; its newest is ${head.latest.number}`,
+    );
+  const [document, project] = await Promise.all([
+    store.revisions.read(head, revision),
+    requireProject(store, head.project),
+  ]);
+  checkAllowed(head, document, project.spec, []);
+  await refuseNamespaceChange(store, head, revision.namespace);
+  const { identities, firstCounter } = identitiesAfter(
+    head,
+    (document.spec.members ?? []).filter(isIssued).map((member) => member.name),
+  );
+  const applied = { revision, selection: document.spec.clusters, identities };
+  const leaving = revision.protected ? [] : head.leaving;
+  return withPhase(
+    { ...head, applied, firstCounter, leaving, intent: { ...intent, revision: revision.number } },
+    'Applying',
+  );
+}
+
+async function terminating(store: Store, head: Head, intent: Intent): Promise<Head> {
+  if (head.clusters.length > 0 && isProtected(head)) throw protectedRefusal(head);
+  // A cluster that was abandoned a moment ago may be named again, but a misspelt one would leave the wait endless.
+  const elsewhere = [...new Set(intent.abandon)].filter((cluster) => !head.clusters.includes(cluster));
+  const found = await store.clusters.getMany(elsewhere);
+  const unknown = elsewhere.find((_, index) => !found[index]);
+  if (unknown)
+    throw new Refusal(
+      'invalid',
+      `cannot abandon ${unknown}: ${cloudName(head)} is not on it, and no such cluster is registered`,
+    );
+  const { firstCounter } = identitiesAfter(head, []);
+  return withPhase({ ...head, applied: undefined, firstCounter, leaving: head.clusters, intent }, 'Terminating');
+}
+
+function stopping(head: Head, intent: Intent): Head {
+  if (head.intent?.status !== 'Running' || head.intent.type === 'stop') {
+    throw new Refusal('conflict', `${cloudName(head)} has no running operation to stop`);
+  }
+  return withPhase({ ...head, leaving: [], intent }, 'Degraded');
+}
+
+/**
+ * Makes a request the head's intent, in one write, before any execution starts. The newest request wins: whatever
+ * works for an older one sees the new generation and stands down.
+ */
+export async function accept(
+  services: Services,
+  id: CloudId,
+  request: Request,
+  operation: Operation,
+  write: Write,
+): Promise<Head> {
+  const { store } = services;
+  const intent: Intent = { ...operation, ...request, project: id.project, logicalCloud: id.name };
+  const head = await store.heads.update(id, async (current) => {
+    if (!current) throw noSuchCloud(id);
+    if (current.intent?.id === intent.id) return current;
+    refuseWhilePurging(current);
+    checkPrecondition(write, current.latest.number);
+    const raised = { ...current, generation: current.generation + 1 };
+    const next =
+      request.type === 'stop'
+        ? stopping(raised, intent)
+        : await (request.type === 'apply' ? applying : terminating)(store, raised, intent);
+    const before = current.intent;
+    if (before?.status === 'Running') {
+      const message = `${request.type === 'stop' ? 'stopped by' : `overtaken by a newer ${request.type} from`} ${intent.actor}`;
+      await archive(store, ended(before, request.type === 'stop' ? 'Stopped' : 'Superseded', { message }));
+    } else if (before) await archive(store, before);
+    return next;
+  });
+  return flush(services, store.heads, id, head);
+}

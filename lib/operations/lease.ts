@@ -1,0 +1,130 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ANSWER_WITHIN } from '../kube/transport.ts';
+import { SECOND } from '../model/duration.ts';
+import { type Head, isLeased, type Placement } from '../model/records.ts';
+import type { PlacementId, Store } from '../store/store.ts';
+
+const LEASE = 20 * SECOND;
+const RENEW_EVERY = 2 * SECOND;
+
+/** Longer than a lease, so that a worker outwaits one that crashed. */
+export const LEASE_PATIENCE = LEASE + 5 * SECOND;
+
+/** The worker has to stop: a newer request exists, or its lease has run out. */
+export class Overtaken extends Error {
+  override readonly name = 'Overtaken';
+}
+
+export function freshPlacement(head: Head, cluster: string, earlier?: Placement): Placement {
+  const { id, project, name } = head;
+  const { namespace } = head.applied?.revision ?? head.latest;
+  const stamped = earlier?.id === id ? earlier.stamped : 0;
+  const blank = { message: '', revision: 0, generation: 0, inventory: [], blockers: [], drift: [] };
+  return { id, project, name, cluster, namespace, phase: 'Pending', stamped, outbox: earlier?.outbox, ...blank };
+}
+
+/**
+ * The right to write to one cluster for one logical cloud. A request is sent only while enough of the lease is left
+ * for it to time out first, so a worker that was paused cannot start one after its successor has.
+ */
+export class Lease {
+  private overtaken = false;
+  private writing: Promise<unknown> = Promise.resolve();
+  private readonly heartbeat: NodeJS.Timeout;
+
+  private constructor(
+    private readonly store: Store,
+    private current: Placement,
+    /** The record as it was before the lease, if there was one. */
+    private readonly before: Placement | undefined,
+    private readonly generation: number | undefined,
+  ) {
+    // A renewal that fails needs no handling: the lease runs out, and proceed() says so.
+    this.heartbeat = setInterval(() => this.renew().catch(() => undefined), RENEW_EVERY);
+  }
+
+  /**
+   * Waits up to `patience` for another worker's lease. `prepare` gives the record to lease, or undefined if there is
+   * nothing to do. With a `head`, the lease also ends when that head's generation does.
+   */
+  static async take(
+    store: Store,
+    id: PlacementId,
+    {
+      head,
+      patience,
+      prepare,
+    }: { head?: Head; patience: number; prepare(found: Placement | undefined): Placement | undefined },
+  ): Promise<Lease | 'busy' | 'needless'> {
+    const giveUpAt = Date.now() + patience;
+    for (let pause = 20; ; pause = Math.min(pause * 2, 500)) {
+      const found = await store.placements.get(id);
+      const prepared = prepare(found);
+      if (!prepared) return 'needless';
+      if (!found || !isLeased(found)) {
+        const leased = { ...prepared, lease: { holder: randomUUID(), until: Date.now() + LEASE } };
+        if (await store.placements.swap(id, found, leased)) return new Lease(store, leased, found, head?.generation);
+      }
+      if (Date.now() + pause > giveUpAt) return 'busy';
+      await sleep(pause);
+      if (head && (await store.heads.get(id))?.generation !== head.generation) return 'busy';
+    }
+  }
+
+  get placement(): Placement {
+    return this.current;
+  }
+
+  readonly proceed = (): void => {
+    if (this.overtaken || Date.now() + ANSWER_WITHIN > (this.current.lease?.until ?? 0)) throw new Overtaken();
+  };
+
+  async save(changes: Partial<Placement>): Promise<void> {
+    await this.write((placement) => ({ ...placement, ...changes }));
+  }
+
+  /** Gives the lease up with the record's last change. Undefined deletes the record. */
+  end(change: (placement: Placement) => Placement | undefined): Promise<Placement | undefined> {
+    clearInterval(this.heartbeat);
+    return this.write((placement) => {
+      const next = change(placement);
+      return next && { ...next, lease: undefined };
+    });
+  }
+
+  /** For a worker that finds it has no business here: the record goes back to what it was. */
+  async backOut(): Promise<void> {
+    await this.end(() => this.before);
+  }
+
+  private async renew(): Promise<void> {
+    if (this.generation !== undefined && (await this.store.heads.get(this.current))?.generation !== this.generation)
+      this.overtaken = true;
+    const renewed = (placement: Placement) => ({
+      ...placement,
+      lease: { holder: placement.lease?.holder ?? '', until: Date.now() + LEASE },
+    });
+    await this.write(renewed);
+  }
+
+  /** One at a time, and only while the record still names this holder. */
+  private write(change: (placement: Placement) => Placement | undefined): Promise<Placement | undefined> {
+    const written = this.writing.then(async () => {
+      const holder = this.current.lease?.holder;
+      const next = await this.store.placements.update(
+        this.current,
+        (found) => {
+          if (found && holder !== undefined && found.lease?.holder === holder) return change(found);
+          this.overtaken = true;
+          throw new Overtaken();
+        },
+        this.current,
+      );
+      this.current = next ?? { ...this.current, lease: undefined };
+      return next;
+    });
+    this.writing = written.catch(() => undefined);
+    return written;
+  }
+}

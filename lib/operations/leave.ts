@@ -1,0 +1,77 @@
+import { remove } from '../kube/remove.ts';
+import { isNamespace, titleOf } from '../model/object.ts';
+import { type InventoryEntry, isTermination, type Placement } from '../model/records.ts';
+import type { Blocker } from '../model/status.ts';
+import { recordAbandoned, releaseClaim } from './abandon.ts';
+import { tenancyOf } from './assign.ts';
+import { changed, obstacles, orderly } from './conclude.ts';
+import { flush } from './outbox.ts';
+import { onSite, type Visit } from './visit.ts';
+
+export function kindsOf(entries: readonly Omit<InventoryEntry, 'name'>[]): NonNullable<Placement['formerKinds']> {
+  return [
+    ...new Map(
+      entries.map(({ apiVersion, kind, plural }) => [`${apiVersion} ${plural}`, { apiVersion, kind, plural }]),
+    ).values(),
+  ];
+}
+
+function unconfirmed(inventory: readonly InventoryEntry[], cause: string): Blocker[] {
+  const named = inventory.find(isNamespace) ?? inventory[0];
+  return named ? [{ object: titleOf(named), reason: `cannot be confirmed gone: ${cause}` }] : [];
+}
+
+/** One pass at taking a logical cloud off a cluster. Only an empty inventory turns the placement into a tombstone. */
+export async function leave(visit: Visit): Promise<Placement | undefined> {
+  const { services, lease, head, cluster } = visit;
+  const { store } = services;
+  const tenancy = await tenancyOf(store, cluster.uid, lease.placement);
+  const markRemoving = async () => {
+    const { removing, inventory } = lease.placement;
+    // With its digests gone, an apply that comes after this does not take the missing objects for drift.
+    const unwanted = inventory.map((entry) => ({ ...entry, digest: undefined }));
+    if (!removing)
+      await lease.save({
+        removing: true,
+        inventory: unwanted,
+        formerKinds: kindsOf(inventory.filter(({ manifest }) => manifest)),
+      });
+  };
+  // An empty inventory means that nothing was ever sent, so there is nothing to ask the cluster about.
+  const { site, unreachable } = await onSite(visit, async (each) =>
+    each.inventory.length > 0 ? remove(each, tenancy, markRemoving) : undefined,
+  );
+  const inventory = site.inventory.map((entry) => ({ ...entry, digest: undefined }));
+  const common = { inventory, generation: head.generation, inputs: undefined, drift: [], readyAt: undefined };
+  if (inventory.length === 0) {
+    await releaseClaim(store, lease.placement);
+    return lease.end((placement) => ({
+      ...placement,
+      ...common,
+      blockers: [],
+      message: '',
+      quota: undefined,
+      removedAt: new Date().toISOString(),
+    }));
+  }
+
+  const message = unreachable ?? obstacles(site);
+  const { intent } = head;
+  if (intent && isTermination(intent) && intent.abandon?.includes(cluster.name)) {
+    await recordAbandoned(
+      store,
+      { ...lease.placement, inventory },
+      { actor: intent.actor, operation: intent.id, reason: message },
+    );
+    await releaseClaim(store, lease.placement);
+    await flush(services, store.placements, lease.placement, lease.placement);
+    // No tombstone: what was abandoned is never deleted behind anyone's back.
+    return lease.end(() => undefined);
+  }
+  const failure =
+    unreachable ?? (site.problems.length > 0 ? obstacles({ problems: site.problems, blockers: [] }) : undefined);
+  const blockers = orderly([...site.blockers, ...(failure ? unconfirmed(inventory, failure) : [])]);
+  return lease.end((placement) =>
+    changed(placement, { ...common, phase: unreachable ? 'Unreachable' : 'Terminating', message, blockers }),
+  );
+}

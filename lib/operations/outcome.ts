@@ -1,0 +1,64 @@
+import { MINUTE, SECOND } from '../model/duration.ts';
+import { type Intent, isTermination } from '../model/records.ts';
+import type { ClusterStatus } from '../model/status.ts';
+import { count, listOf } from '../model/text.ts';
+import { ended } from './history.ts';
+import type { Fleet } from './settle.ts';
+
+// When an operation ends, and how. Nothing here does I/O.
+
+/** An apply ends within 30 s of its last healthy cluster; this leaves room for a last look. */
+const AFTER_LAST_HEALTHY = 25 * SECOND;
+const WITH_NONE_HEALTHY = 5 * MINUTE;
+const TERMINATION_WATCHED_FOR = 60 * MINUTE;
+
+export function isUnderWay({ phase }: Pick<ClusterStatus, 'phase'>): boolean {
+  return phase === 'Pending' || phase === 'Applying' || phase === 'Terminating';
+}
+
+function begunAt(intent: Intent): number {
+  return Date.parse(intent.restartedAt ?? intent.startedAt);
+}
+
+/** The clusters that the operation's execution still waits for. Once its time is up, the sweep goes on with them. */
+export function awaited({ head, clusters, placements }: Fleet, intent: Intent, now: number): string[] {
+  if (intent.type === 'stop') return [];
+  if (isTermination(intent))
+    return now - begunAt(intent) < TERMINATION_WATCHED_FOR ? clusters.map(({ name }) => name) : [];
+  const healthyAt = [...placements.values()].flatMap((placement) =>
+    placement?.generation === head.generation && placement.readyAt ? [Date.parse(placement.readyAt)] : [],
+  );
+  const until =
+    healthyAt.length > 0
+      ? Math.max(begunAt(intent), ...healthyAt) + AFTER_LAST_HEALTHY
+      : begunAt(intent) + WITH_NONE_HEALTHY;
+  return now < until ? clusters.filter(isUnderWay).map(({ name }) => name) : [];
+}
+
+/** Each second for the first 30, then ever less often. */
+export function pollSeconds(intent: Intent, now: number): number {
+  const elapsed = (now - begunAt(intent)) / SECOND;
+  return elapsed < 30 ? 1 : Math.min(Math.ceil(elapsed / 20), isTermination(intent) ? 30 : 4);
+}
+
+/** A termination ends only when nothing is left. Until then it is undefined. */
+export function terminationOutcome({ clusters }: Fleet, intent: Intent): Intent | undefined {
+  const except = intent.abandon?.length ? ` but what was abandoned on ${listOf(intent.abandon)}` : '';
+  return clusters.length === 0 ? ended(intent, 'Succeeded', { message: `everything is gone${except}` }) : undefined;
+}
+
+export function outcomeOf(fleet: Fleet, intent: Intent): Intent {
+  if (isTermination(intent)) return terminationOutcome(fleet, intent) ?? { ...intent, leftToSweep: true };
+  const { clusters } = fleet;
+  const behind = clusters.filter(({ phase }) => (intent.type === 'stop' ? phase === 'Unreachable' : phase !== 'Ready'));
+  if (behind.length === 0) {
+    const ready =
+      clusters.length > 0 ? `Ready on ${count(clusters.length, 'cluster')}` : 'no cluster is chosen, so it is on none';
+    return ended(intent, 'Succeeded', { message: intent.type === 'stop' ? 'stopped' : ready });
+  }
+  const onlyUnreachable = behind.every(({ phase }) => phase === 'Unreachable') && !intent.unselected;
+  return ended(intent, 'Failed', {
+    message: listOf(behind.map(({ name, phase }) => `${name} is ${phase}`)),
+    onlyUnreachable,
+  });
+}

@@ -1,0 +1,186 @@
+import type { Assignment } from '../kube/assignment.ts';
+import { converge, type Progress, withdrawOnly } from '../kube/converge.ts';
+import { quotaUseOf } from '../kube/health.ts';
+import type { Site } from '../kube/site.ts';
+import { same } from '../model/json.ts';
+import { cloudName } from '../model/names.ts';
+import { isNamespace, KINDS, type Rendered, refTo } from '../model/object.ts';
+import { holdsObjects, type Placement } from '../model/records.ts';
+import { isSelected } from '../model/selection.ts';
+import { GUARDRAIL_NAME } from '../render/guardrails.ts';
+import type { Store } from '../store/store.ts';
+import { releaseClaim } from './abandon.ts';
+import { assign, inputsHash, tenancyOf } from './assign.ts';
+import { changed, obstacles, orderly, UNSELECTED, UNSELECTED_PROTECTED, type Verdict, verdictOn } from './conclude.ts';
+import { onSite, type Visit } from './visit.ts';
+
+const NOTHING: Rendered = {
+  labels: {},
+  annotations: {},
+  generated: [],
+  manifests: [],
+  borrowedRoles: [],
+  problems: [],
+};
+
+/** Settles a race for a namespace before either side writes. Returns who holds it, if another does. */
+async function claim(store: Store, placement: Placement): Promise<string | undefined> {
+  const { id, project, name, cluster, namespace } = placement;
+  const holder = await store.claims.update(placement, async (current) => {
+    if (current?.id === id) return current;
+    const rival = current && (await store.placements.get({ ...current, cluster }));
+    return current && rival?.id === current.id && holdsObjects(rival) && rival.namespace === namespace
+      ? current
+      : { id, project, name };
+  });
+  return holder.id === id ? undefined : `namespace "${namespace}" belongs to logical cloud ${cloudName(holder)}`;
+}
+
+async function assignmentFor({
+  services: { store },
+  lease,
+  head,
+  cluster,
+  project,
+  requested,
+}: Visit): Promise<Assignment> {
+  const { placement } = lease;
+  const { applied, generation } = head;
+  const tenancy = await tenancyOf(store, cluster.uid, placement);
+  const how = { generation, inputs: inputsHash(head, project, cluster), reclaim: false, reportOnly: false };
+  if (!applied) return { ...tenancy, ...how, render: () => NOTHING, privileged: false, adopt: false };
+
+  const document = await store.revisions.read(head, applied.revision);
+  // Until a cluster has had the newest apply, the sweep is finishing that apply, with all that it was asked to do.
+  const finishing = requested || placement.revision !== applied.revision.number || placement.generation !== generation;
+  return assign(
+    tenancy,
+    { owner: placement, document, project, cluster, identities: applied.identities },
+    {
+      ...how,
+      reclaim: head.intent?.reclaim === true && (requested || placement.stamped < generation),
+      reportOnly: document.spec.drift === 'report' && !finishing,
+    },
+  );
+}
+
+async function quotaOn(site: Site, namespace: string): Promise<Placement['quota']> {
+  const ref = refTo(KINDS.ResourceQuota, GUARDRAIL_NAME, namespace);
+  const live = site.entry(ref)?.uid ? await site.look(ref).catch(() => undefined) : undefined;
+  return live && { ...quotaUseOf(live), at: new Date().toISOString() };
+}
+
+/** Only takes access away, and leaves the rest as it is: for a stopped logical cloud, or one whose namespace cannot move. */
+export async function holdBack(visit: Visit, reason: Verdict): Promise<Placement | undefined> {
+  const assignment = await assignmentFor(visit);
+  const progress: Progress = { withdrawn: visit.lease.placement.inventory.length === 0 };
+  const { site, unreachable } = await onSite(visit, async (each) =>
+    progress.withdrawn ? undefined : withdrawOnly(each, assignment, progress),
+  );
+  return visit.lease.end((placement) => {
+    let verdict: Verdict =
+      placement.inputs === assignment.inputs && placement.phase !== 'Unreachable' ? placement : reason;
+    if (site.problems.length > 0) verdict = { phase: 'Failed', message: obstacles(site) };
+    if (unreachable) verdict = { phase: 'Unreachable', message: unreachable };
+    const withdrawn = progress.withdrawn ? assignment.inputs : undefined;
+    return changed(placement, {
+      phase: verdict.phase,
+      message: verdict.message,
+      withdrawn,
+      inventory: site.inventory,
+      generation: visit.head.generation,
+    });
+  });
+}
+
+/** Brings one cluster to the applied revision, and records how that went. */
+export async function place(visit: Visit): Promise<Placement | undefined> {
+  const {
+    services: { store },
+    lease,
+    head,
+    cluster,
+    project,
+  } = visit;
+  const { applied, generation } = head;
+  if (!applied) throw new Error('nothing is applied');
+  const { namespace, number: revision } = applied.revision;
+  const empty = lease.placement.inventory.length === 0;
+  if (lease.placement.namespace !== namespace) {
+    const message = `it still holds namespace "${lease.placement.namespace}", which cannot become "${namespace}". Terminate the logical cloud first`;
+    if (!empty) return holdBack(visit, { phase: 'Failed', message });
+    await releaseClaim(store, lease.placement);
+    await lease.save({ namespace, adopted: undefined });
+  }
+  const assignment = await assignmentFor(visit);
+  const { inputs } = assignment;
+  const unselected = isSelected(applied.selection, project, cluster)
+    ? undefined
+    : applied.revision.protected
+      ? UNSELECTED_PROTECTED
+      : UNSELECTED;
+  if (unselected && empty) {
+    return lease.end((placement) =>
+      changed(placement, { phase: 'Unselected', message: unselected, generation, revision, inputs, withdrawn: inputs }),
+    );
+  }
+
+  const progress: Progress = {};
+  const { site, unreachable } = await onSite(visit, (each) =>
+    converge(
+      each,
+      assignment,
+      async (adopted) => {
+        const { placement } = lease;
+        const claimed = placement.inventory.some((entry) => isNamespace(entry) && entry.uid);
+        const refusal = claimed ? undefined : await claim(store, placement);
+        const ahead = {
+          inventory: each.inventory,
+          adopted: adopted || undefined,
+          stamped: generation,
+          removing: undefined,
+        };
+        if (!refusal && !same({ ...placement, ...ahead }, placement)) await lease.save(ahead);
+        return refusal;
+      },
+      progress,
+    ),
+  );
+  if (unreachable) {
+    const withdrawn = progress.withdrawn ? inputs : lease.placement.withdrawn;
+    return lease.end((placement) =>
+      changed(placement, {
+        phase: 'Unreachable',
+        message: unreachable,
+        blockers: [],
+        inventory: site.inventory,
+        generation,
+        withdrawn,
+      }),
+    );
+  }
+
+  const quota = await quotaOn(site, namespace);
+  if (site.inventory.length === 0) await releaseClaim(store, lease.placement);
+  const verdict = verdictOn(site, progress, unselected);
+  const now = new Date().toISOString();
+  return lease.end((placement) =>
+    changed(placement, {
+      ...verdict,
+      ...(progress.complete && { revision }),
+      ...(site.repaired.length > 0 && { repaired: { at: now, drift: orderly(site.repaired) } }),
+      generation,
+      inputs: progress.complete ? inputs : undefined,
+      withdrawn: progress.withdrawn ? inputs : undefined,
+      inventory: site.inventory,
+      adopted: site.inventory.length > 0 ? placement.adopted : undefined,
+      blockers: orderly(site.blockers),
+      drift: orderly(site.drift),
+      quota,
+      readyAt:
+        verdict.phase !== 'Ready'
+          ? undefined
+          : ((placement.generation === generation ? placement.readyAt : undefined) ?? now),
+    }),
+  );
+}

@@ -1,0 +1,173 @@
+import { Rejected, Unreachable } from '../kube/errors.ts';
+import { previewApply, previewRemoval } from '../kube/preview.ts';
+import { Site } from '../kube/site.ts';
+import { isIssued } from '../model/access.ts';
+import { SECOND } from '../model/duration.ts';
+import { type LogicalCloud, namespaceOf } from '../model/logical-cloud.ts';
+import { type CloudId, cloudName } from '../model/names.ts';
+import { isNamespace } from '../model/object.ts';
+import type { CloudPlan, ClusterPlan, Move } from '../model/plan.ts';
+import { type Head, holdsObjects, isLive, type Placement } from '../model/records.ts';
+import { isSelected, type Labelled } from '../model/selection.ts';
+import type { Inputs } from '../render/inputs.ts';
+import { SHELVES } from '../store/store.ts';
+import { assign, tenancyOf } from './assign.ts';
+import { type Assumed, vetDefinition, withAssumed } from './define.ts';
+import { identitiesAfter } from './intent.ts';
+import { allProjects, headsOf, pageOfNames, placementsOf } from './lookup.ts';
+import { connect, type Services } from './services.ts';
+
+/** A page has to fit one request: 29 s and 6 MB. */
+const LIVE_PAGE = 20;
+const LIVE_PAGE_OBJECTS = 2000;
+const PAGE_BYTES = 3_000_000;
+const STOP_BEFORE_DEADLINE = 13 * SECOND;
+
+export interface PlanOptions {
+  /** False checks the document and names the clusters joined and left, and asks no cluster. */
+  live: boolean;
+  reclaim: boolean;
+  cursor?: string;
+  assumed?: Assumed;
+}
+
+function outline(
+  name: string,
+  chosen: boolean,
+  head: Head | undefined,
+  placement: Placement | undefined,
+  document: LogicalCloud,
+): ClusterPlan {
+  const blank = { name, deletesNamespace: false, needsConsent: false, changes: [], problems: [] };
+  if (chosen) return { ...blank, action: holdsObjects(placement) ? 'stay' : 'join' };
+  if (!holdsObjects(placement)) return { ...blank, action: 'leave' };
+  if (document.spec.protected) return { ...blank, action: 'unselect' };
+  const agreed = head?.leaving.includes(name) === true || placement.removing === true;
+  return {
+    ...blank,
+    action: 'leave',
+    deletesNamespace: !placement.adopted && placement.inventory.some(isNamespace),
+    needsConsent: !agreed,
+  };
+}
+
+async function compare(
+  services: Services,
+  plan: ClusterPlan,
+  inputs: Omit<Inputs, 'cluster'>,
+  context: { labelled?: Labelled; placement?: Placement; reclaim: boolean },
+): Promise<ClusterPlan> {
+  const { store } = services;
+  const cluster = await store.clusters.get(plan.name);
+  if (!cluster) return { ...plan, unchecked: 'it is not registered yet' };
+  const placed = isLive(context.placement) && context.placement.inventory.length > 0 ? context.placement : undefined;
+  if (plan.action === 'leave' && !placed) return plan;
+  const proceed = () => {
+    if (Date.now() > services.deadline - STOP_BEFORE_DEADLINE)
+      throw new Unreachable('it answers too slowly for one request');
+  };
+  const site = new Site(await connect(services, cluster, { proceed }), inputs.owner, placed?.inventory ?? []);
+  const tenancy = await tenancyOf(
+    store,
+    cluster.uid,
+    placed ?? { namespace: namespaceOf(inputs.document), stamped: context.placement?.stamped ?? 0 },
+  );
+  // No stored hash equals these inputs, so every Secret is compared with the cluster's.
+  const how = { generation: 0, inputs: 'plan', reclaim: context.reclaim, reportOnly: false };
+  try {
+    const changes = await (plan.action === 'leave'
+      ? previewRemoval(site, tenancy)
+      : previewApply(site, assign(tenancy, { ...inputs, cluster: context.labelled ?? cluster }, how)));
+    return { ...plan, changes, problems: site.problems.sort() };
+  } catch (error) {
+    if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
+    return { ...plan, unchecked: error.message };
+  }
+}
+
+/** Fits a page into a reply: later clusters move to the next page, and one that alone is too large loses its fields. */
+function fitted(plans: readonly ClusterPlan[]): ClusterPlan[] {
+  let bytes = 0;
+  const kept = plans.filter((plan) => {
+    bytes += Buffer.byteLength(JSON.stringify(plan));
+    return bytes <= PAGE_BYTES;
+  });
+  const bare = (plan: ClusterPlan) => ({
+    ...plan,
+    changes: plan.changes.map((change) => ({
+      ...change,
+      fields: [],
+      omitted: change.fields.length + (change.omitted ?? 0),
+    })),
+  });
+  return kept.length > 0 ? kept : plans.slice(0, 1).map(bare);
+}
+
+/** What applying a document would do. It writes nothing, here or on a cluster. */
+export async function planCloud(
+  services: Services,
+  id: CloudId,
+  given: LogicalCloud,
+  { live, reclaim, cursor, assumed }: PlanOptions,
+): Promise<CloudPlan> {
+  const { store } = services;
+  const head = await store.heads.get(id);
+  const { document, project, selected, outcome } = await vetDefinition(store, id, given, head, assumed);
+  const chosen = new Map(selected.map((cluster) => [cluster.name, cluster]));
+  const { members = [], manifests = [] } = document.spec;
+  const size = live ? Math.min(LIVE_PAGE, Math.ceil(LIVE_PAGE_OBJECTS / (manifests.length + 1))) : 500;
+  const page = pageOfNames([...new Set([...chosen.keys(), ...(head?.clusters ?? [])])], cursor, size);
+  const placements = head && (await placementsOf(store, head, page.names));
+
+  const { identities } = identitiesAfter(
+    head,
+    members.filter(isIssued).map(({ name }) => name),
+  );
+  const inputs = {
+    owner: { project: id.project, name: id.name, id: head?.id ?? 'new' },
+    document,
+    project,
+    identities,
+  };
+  const plans = await Promise.all(
+    page.names.map((name) => {
+      const placement = placements?.get(name);
+      const plan = outline(name, chosen.has(name), head, placement, document);
+      const labelled = chosen.get(name) ?? assumed?.clusters?.find((cluster) => cluster.name === name);
+      return live ? compare(services, plan, inputs, { labelled, placement, reclaim }) : plan;
+    }),
+  );
+  const clusters = fitted(plans);
+  const definition = ({ created: 'create', changed: 'update', unchanged: 'none' } as const)[outcome];
+  return {
+    ...id,
+    namespace: namespaceOf(document),
+    definition,
+    clusters,
+    next: clusters.length < plans.length ? clusters.at(-1)?.name : page.next,
+  };
+}
+
+/** Who would join a cluster, or become Unselected on one, if these Projects and Clusters were stored. */
+export async function planMoves({ store }: Services, assumed: Assumed): Promise<Move[]> {
+  const [projects, clusters] = await Promise.all([allProjects(store), store.clusters.all(SHELVES.clusters)]);
+  const specOf = (among: Assumed['projects'], head: Head) =>
+    among?.find(({ name }) => name === head.project)?.spec ?? {};
+  const [projectsAfter, clustersAfter] = [
+    withAssumed(projects, assumed.projects),
+    withAssumed(clusters, assumed.clusters),
+  ];
+  const clustersBefore = new Map(clusters.map((cluster) => [cluster.name, cluster]));
+  return (await headsOf(store, projects)).flatMap((head) =>
+    clustersAfter.flatMap((cluster): Move[] => {
+      if (!head.applied || head.intent?.type !== 'apply') return [];
+      const before = clustersBefore.get(cluster.name);
+      const was = before !== undefined && isSelected(head.applied.selection, specOf(projects, head), before);
+      const willBe = isSelected(head.applied.selection, specOf(projectsAfter, head), cluster);
+      const on = head.clusters.includes(cluster.name);
+      return was === willBe || on === willBe
+        ? []
+        : [{ logicalCloud: cloudName(head), cluster: cluster.name, action: willBe ? 'join' : 'unselect' }];
+    }),
+  );
+}

@@ -1,0 +1,55 @@
+import pMap from 'p-map';
+import { Refusal } from '../model/errors.ts';
+import { same } from '../model/json.ts';
+import { cloudName, DEFAULT_PROJECT } from '../model/names.ts';
+import type { Project } from '../model/project.ts';
+import type { ProjectRecord } from '../model/records.ts';
+import { listOf } from '../model/text.ts';
+import type { Outcome } from '../model/views.ts';
+import { SHELVES } from '../store/store.ts';
+import { deleteIfUnused } from './closing.ts';
+import { requireProject, UNSTORED_DEFAULT } from './lookup.ts';
+import { checkPrecondition, type Write } from './precondition.ts';
+import { sweepSoon } from './requests.ts';
+import type { Services } from './services.ts';
+
+export async function putProject(
+  services: Services,
+  { metadata, spec = {} }: Project,
+  write: Write,
+): Promise<{ record: ProjectRecord; outcome: Outcome }> {
+  const { name, description } = metadata;
+  let before: ProjectRecord | undefined;
+  const stored = await services.store.projects.update(name, (current) => {
+    before = current ?? (name === DEFAULT_PROJECT ? UNSTORED_DEFAULT : undefined);
+    checkPrecondition(write, before?.version);
+    if (before && same([before.description, before.spec], [description, spec])) return current;
+    return { name, description, spec, version: (before?.version ?? 0) + 1 };
+  });
+  const record = stored ?? UNSTORED_DEFAULT;
+  if (before && !same(before.spec, spec)) await sweepSoon(services, { project: name });
+  return { record, outcome: !before ? 'created' : before.version === record.version ? 'unchanged' : 'changed' };
+}
+
+export async function deleteProject({ store }: Services, name: string, write: Write): Promise<void> {
+  if (name === DEFAULT_PROJECT) throw new Refusal('conflict', 'the default project cannot be deleted');
+  const project = await requireProject(store, name);
+  checkPrecondition(write, project.version);
+  await deleteIfUnused(store.projects, name, project, async () => {
+    const heads = await store.heads.all(SHELVES.heads(name), 10);
+    if (heads.length > 0)
+      throw new Refusal(
+        'in-use',
+        `project ${name} still has logical clouds; delete them first: ${listOf(heads.map(cloudName))}`,
+      );
+    // Whoever is given this name next must not read this team's history.
+    await pMap(
+      await store.operations.all(SHELVES.operations(name)),
+      (operation) => store.operations.delete(operation),
+      { concurrency: 25 },
+    );
+    await pMap(await store.abandonments.all(SHELVES.abandonments(name)), (left) => store.abandonments.delete(left), {
+      concurrency: 25,
+    });
+  });
+}

@@ -1,0 +1,29 @@
+import { LIMITS } from '../model/limits.ts';
+import type { ProjectSpec } from '../model/project.ts';
+import type { Head } from '../model/records.ts';
+import { type Labelled, selectedNames } from '../model/selection.ts';
+
+export function batchesOf(names: readonly string[], size: number): string[][] {
+  return Array.from({ length: Math.ceil(names.length / size) }, (_, index) =>
+    names.slice(index * size, (index + 1) * size),
+  );
+}
+
+/**
+ * The head with every cluster that its applied revision chooses, and those of its clusters that it no longer does.
+ * It only ever adds: leaving a cluster takes consent. It returns the head itself when nothing changes.
+ */
+export function withChosen(
+  head: Head,
+  project: ProjectSpec,
+  candidates: readonly Labelled[],
+): { head: Head; unchosen: string[] } {
+  const chosen = new Set(head.applied ? selectedNames(head.applied.selection, project, candidates) : []);
+  const present = new Set(head.clusters);
+  const unchosen = head.clusters.filter((name) => !chosen.has(name));
+  const room = Math.max(0, LIMITS.clusters - (present.size - unchosen.length));
+  const joining = [...chosen].filter((name) => !present.has(name)).slice(0, room);
+  const leaving = head.leaving.filter((name) => !chosen.has(name));
+  if (joining.length === 0 && leaving.length === head.leaving.length) return { head, unchosen };
+  return { head: { ...head, clusters: [...head.clusters, ...joining].sort(), leaving }, unchosen };
+}

@@ -1,0 +1,66 @@
+import { same } from '../model/json.ts';
+import type { CloudId } from '../model/names.ts';
+import { clusterStatusOf, hasLeft, phaseOf, withPhase } from '../model/phase.ts';
+import { type Head, type Intent, isLive, type Placement } from '../model/records.ts';
+import type { ClusterStatus } from '../model/status.ts';
+import type { Store } from '../store/store.ts';
+import { archive } from './history.ts';
+import { placementsOf } from './lookup.ts';
+import { flush } from './outbox.ts';
+import type { Services } from './services.ts';
+
+export interface Fleet {
+  head: Head;
+  placements: Map<string, Placement | undefined>;
+  /** Those that it has not left. */
+  clusters: ClusterStatus[];
+}
+
+export async function fleetOf(store: Store, head: Head): Promise<Fleet> {
+  const placements = await placementsOf(store, head);
+  const unplaced = head.clusters.filter((name) => !isLive(placements.get(name)) && !head.leaving.includes(name));
+  const registered = await store.clusters.getMany(unplaced);
+  const removed = new Set(unplaced.filter((_, index) => !registered[index]));
+  const remaining = head.clusters.filter((name) => !hasLeft(head, name, placements.get(name)) && !removed.has(name));
+  return { head, placements, clusters: remaining.map((name) => clusterStatusOf(head, name, placements.get(name))) };
+}
+
+/** Removes the records of a logical cloud that is gone from every cluster. Its history stays. */
+async function purge(services: Services, head: Head): Promise<void> {
+  const { store } = services;
+  if (head.outbox) throw new Error('the last events of a deleted logical cloud are not yet published');
+  await store.revisions.purge(head, async () => (await store.heads.get(head))?.id === head.id);
+  if (head.intent) await archive(store, head.intent);
+  await store.heads.update(head, (current) => (current?.id === head.id ? undefined : current));
+}
+
+/**
+ * Brings a head's summary in line with its placements, and writes only if that changes it. `decide` may end the
+ * operation in the same write, so that the phase and the outcome are never seen apart.
+ */
+export async function settle(
+  services: Services,
+  id: CloudId,
+  decide?: (fleet: Fleet) => Intent | undefined,
+): Promise<Head | undefined> {
+  const { store } = services;
+  const settled = await store.heads.update(id, async (head) => {
+    if (!head) return head;
+    const fleet = await fleetOf(store, head);
+    const intent = decide?.(fleet) ?? head.intent;
+    const clusters = fleet.clusters.map(({ name }) => name);
+    const next: Head = {
+      ...head,
+      intent,
+      clusters,
+      leaving: head.leaving.filter((name) => clusters.includes(name)),
+      readyClusters: fleet.clusters.filter(({ phase }) => phase === 'Ready').length,
+      purging: head.purging || (intent?.type === 'delete' && intent.status === 'Succeeded') || undefined,
+    };
+    const phased = withPhase(next, phaseOf(next, fleet.clusters));
+    return same(phased, head) ? head : phased;
+  });
+  const head = settled && (await flush(services, store.heads, id, settled));
+  if (head?.purging) await purge(services, head);
+  return head;
+}

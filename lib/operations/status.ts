@@ -1,0 +1,71 @@
+import { Rejected, Unreachable } from '../kube/errors.ts';
+import { quotaUseOf } from '../kube/health.ts';
+import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
+import { SECOND } from '../model/duration.ts';
+import type { CloudId } from '../model/names.ts';
+import { KINDS, refTo } from '../model/object.ts';
+import { clusterStatusOf, hasLeft } from '../model/phase.ts';
+import { isLive, isProtected, type Placement } from '../model/records.ts';
+import type { CloudStatus, QuotaUse } from '../model/status.ts';
+import { GUARDRAIL_NAME } from '../render/guardrails.ts';
+import { shown } from './history.ts';
+import { pageOfNames, placementsOf, requireHead } from './lookup.ts';
+import { connect, type Services } from './services.ts';
+
+/** Where quota use comes from: the cluster now, the last sweep, or the last apply. Each falls back on the next. */
+export type QuotaSource = 'live' | 'swept' | 'applied';
+
+async function liveUse(services: Services, placement: Placement): Promise<QuotaUse | undefined> {
+  const cluster = await services.store.clusters.get(placement.cluster);
+  if (!cluster || cluster.lost || placement.phase === 'Unreachable') return undefined;
+  try {
+    const kube = await connect(services, cluster, { answerWithin: 2 * SECOND });
+    const ref = refTo(KINDS.ResourceQuota, GUARDRAIL_NAME, placement.namespace);
+    const live = await kube.get(ref);
+    return quotaUseOf(placement.inventory.some(({ uid }) => uid === live?.metadata.uid) ? live : undefined);
+  } catch (error) {
+    if (error instanceof Unreachable || error instanceof Rejected) return undefined;
+    throw error;
+  }
+}
+
+async function sweptUse({ store }: Services, { cluster, id, quota }: Placement): Promise<QuotaUse | undefined> {
+  const usage = await store.usageOn(cluster);
+  return usage && quota && usage.at > quota.at ? usage.byOwner[id] : undefined;
+}
+
+export async function statusOf(
+  services: Services,
+  id: CloudId,
+  source: QuotaSource,
+  cursor?: string,
+): Promise<CloudStatus> {
+  const head = await requireHead(services.store, id);
+  const { names, next } = pageOfNames(head.clusters, cursor, source === 'live' ? CLUSTERS_AT_ONCE : 100);
+  const placements = await placementsOf(services.store, head, names);
+  const clusters = await Promise.all(
+    names
+      .filter((name) => !hasLeft(head, name, placements.get(name)))
+      .map(async (name) => {
+        const placement = placements.get(name);
+        const status = clusterStatusOf(head, name, placement);
+        if (source === 'applied' || !isLive(placement) || !placement.quota) return status;
+        const live = source === 'live' ? await liveUse(services, placement) : undefined;
+        return { ...status, quota: live ?? (await sweptUse(services, placement)) ?? status.quota };
+      }),
+  );
+  const { number: revision, namespace } = head.applied?.revision ?? head.latest;
+  const operation = head.intent && shown(head.intent);
+  return {
+    project: id.project,
+    name: id.name,
+    namespace,
+    phase: head.phase,
+    revision,
+    latestRevision: head.latest.number,
+    protected: isProtected(head),
+    operation,
+    clusters,
+    next,
+  };
+}

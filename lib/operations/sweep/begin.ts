@@ -1,0 +1,74 @@
+import pMap from 'p-map';
+import * as z from 'zod';
+import { SECOND } from '../../model/duration.ts';
+import type { Head } from '../../model/records.ts';
+import { fields, name, parse } from '../../model/schema.ts';
+import { SHELVES } from '../../store/store.ts';
+import { noSuchCloud, requireCluster, requireProject } from '../lookup.ts';
+import { executionOf, startExecution } from '../requests.ts';
+import { batchesOf, withChosen } from '../roster.ts';
+import type { Services } from '../services.ts';
+import { cloudsIn, isAttended, type SweepTicket, withDefaultProject } from './scope.ts';
+
+/** A task holds the lists of all its clusters at once, so its batches are small. */
+const BATCH = 10;
+
+/** An operation is stored a moment before its execution starts. */
+const TIME_TO_START = 5 * SECOND;
+
+const input = fields({
+  project: name.optional(),
+  logicalCloud: name.optional(),
+  cluster: name.optional(),
+  /** Only restart operations that died, at once, and visit no cluster. */
+  resume: z.boolean().optional(),
+});
+
+async function restartIfDead(services: Services, head: Head, grace: number): Promise<void> {
+  const { intent } = head;
+  if (!intent || !isAttended(head) || Date.now() - Date.parse(intent.restartedAt ?? intent.startedAt) < grace) return;
+  const { machine, name: execution } = executionOf(intent);
+  if (await services.machines.isRunning(machine, execution)) return;
+  const restarted = {
+    ...head,
+    intent: { ...intent, restarts: (intent.restarts ?? 0) + 1, restartedAt: new Date().toISOString() },
+  };
+  // If the head has changed since it was read, the operation has ended or another sweep has restarted it.
+  if (!(await services.store.heads.swap(head, head, restarted))) return;
+  services.log.info('restarting an operation that died', {
+    project: head.project,
+    name: head.name,
+    operation: intent.id,
+  });
+  await startExecution(services, restarted);
+}
+
+/** Restarts operations that died, lets logical clouds join clusters that newly match, and batches the clusters to visit. */
+export async function beginSweep(
+  services: Services,
+  event: { execution: string; input: unknown },
+): Promise<{ ticket: SweepTicket; batches: string[][] }> {
+  const { store } = services;
+  const { resume, ...scope } = withDefaultProject(parse(input, event.input));
+  const { project, logicalCloud, cluster } = scope;
+  if (project) await requireProject(store, project);
+  const [{ heads, projects }, clusters, asked] = await Promise.all([
+    cloudsIn(store, scope),
+    cluster ? requireCluster(store, cluster).then((found) => [found]) : store.clusters.all(SHELVES.clusters),
+    store.operations.get({ project, logicalCloud, id: event.execution }),
+  ]);
+  if (project && logicalCloud && heads.length === 0 && !asked) throw noSuchCloud({ project, name: logicalCloud });
+
+  const tend = async (head: Head) => {
+    await restartIfDead(services, head, resume ? 0 : TIME_TO_START);
+    const spec = projects.get(head.project)?.spec;
+    const join = (current: Head | undefined) =>
+      !resume && spec && current?.intent?.type === 'apply' && current.intent.rendered
+        ? withChosen(current, spec, clusters).head
+        : current;
+    return (await store.heads.update(head, join, head))?.clusters ?? [];
+  };
+  const inUse = new Set((await pMap(heads, tend, { concurrency: 10 })).flat());
+  const visited = resume ? [] : clusters.map((each) => each.name).filter((each) => !project || inUse.has(each));
+  return { ticket: { ...scope, operation: asked?.id }, batches: batchesOf(visited, BATCH) };
+}

@@ -1,0 +1,85 @@
+import type { Census } from '../../kube/census.ts';
+import { quotaUseOf } from '../../kube/health.ts';
+import { announce, event } from '../../model/events.ts';
+import { same } from '../../model/json.ts';
+import { KINDS, refTo } from '../../model/object.ts';
+import { type ClusterRecord, isLeased, isLive, type Placement } from '../../model/records.ts';
+import { GUARDRAIL_NAME } from '../../render/guardrails.ts';
+import type { Store } from '../../store/store.ts';
+import { changed } from '../conclude.ts';
+import { flush } from '../outbox.ts';
+import { reachableAgain } from '../register.ts';
+import type { Services } from '../services.ts';
+
+// What a sweep records about a cluster as a whole. Each record is written only when it changes.
+
+const STRAYS_KEPT = 50;
+
+async function revise(
+  services: Services,
+  cluster: ClusterRecord,
+  change: (current: ClusterRecord) => ClusterRecord,
+): Promise<void> {
+  const { clusters } = services.store;
+  // What was learnt with credentials that have since been replaced says nothing about the new ones.
+  const revised = await clusters.update(
+    cluster.name,
+    (current) => (current?.sealedConnection === cluster.sealedConnection ? change(current) : current),
+    cluster,
+  );
+  if (revised) await flush(services, clusters, cluster.name, revised);
+}
+
+export function recordLost(services: Services, cluster: ClusterRecord, message: string): Promise<void> {
+  return revise(services, cluster, (current) => {
+    if (current.lost)
+      return current.lost.message === message ? current : { ...current, lost: { ...current.lost, message } };
+    return announce(
+      { ...current, lost: { since: new Date().toISOString(), message } },
+      event('Cluster Lost', { cluster: cluster.name, message }),
+    );
+  });
+}
+
+/** `strays` is undefined when the sweep did not look at the whole cluster. */
+export function recordReachable(
+  services: Services,
+  cluster: ClusterRecord,
+  strays: readonly string[] | undefined,
+): Promise<void> {
+  return revise(services, cluster, (current) => {
+    const kept = strays ? [...strays].sort().slice(0, STRAYS_KEPT) : (current.strays ?? []);
+    return reachableAgain(same(kept, current.strays ?? []) ? current : { ...current, strays: kept });
+  });
+}
+
+export async function markUnreachable(services: Services, placement: Placement, message: string): Promise<Placement> {
+  const { placements } = services.store;
+  if ((placement.phase === 'Unreachable' && placement.message === message) || isLeased(placement)) return placement;
+  const marked = changed(placement, { phase: 'Unreachable', message });
+  return (await placements.swap(placement, placement, marked))
+    ? flush(services, placements, placement, marked)
+    : placement;
+}
+
+/** Use changes all the time, so it is one record per cluster and not a write per logical cloud. */
+export async function recordUsage(
+  store: Store,
+  cluster: string,
+  placements: readonly Placement[],
+  census: Census,
+  at: string,
+): Promise<void> {
+  const uses = placements.filter(isLive).flatMap(({ id, namespace }) => {
+    const quota = census.find(refTo(KINDS.ResourceQuota, GUARDRAIL_NAME, namespace));
+    return quota && census.of(id).some(({ live }) => live === quota) ? [[id, quotaUseOf(quota)] as const] : [];
+  });
+  const byOwner = Object.fromEntries(uses);
+  const stored = await store.usageOn(cluster);
+  // Status prefers the newer of this record and a placement's own, so an apply since then also calls for a write.
+  const overtaken = placements.some(
+    ({ id, quota }) =>
+      quota && stored && quota.at > stored.at && byOwner[id] && !same({ ...byOwner[id], at: quota.at }, quota),
+  );
+  if (overtaken || !same(byOwner, stored?.byOwner ?? {})) await store.recordUsage(cluster, { at, byOwner });
+}

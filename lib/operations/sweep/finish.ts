@@ -1,0 +1,62 @@
+import pMap from 'p-map';
+import { type Head, isTermination } from '../../model/records.ts';
+import type { Operation } from '../../model/status.ts';
+import { count, listOf } from '../../model/text.ts';
+import { ended } from '../history.ts';
+import { terminationOutcome } from '../outcome.ts';
+import type { Services } from '../services.ts';
+import { type Fleet, settle } from '../settle.ts';
+import { cloudsIn, operationOf, type SweepTicket } from './scope.ts';
+
+function needsSettling({ phase, outbox, purging, clusters, readyClusters }: Head): boolean {
+  return (
+    phase === 'Degraded' ||
+    phase === 'Terminating' ||
+    outbox !== undefined ||
+    purging === true ||
+    (phase !== 'Applying' && clusters.length !== readyClusters)
+  );
+}
+
+function endTermination(fleet: Fleet) {
+  const { intent } = fleet.head;
+  return intent?.status === 'Running' && isTermination(intent) ? terminationOutcome(fleet, intent) : undefined;
+}
+
+function outcomeOf(operation: Operation, brokenBatches: number): Operation {
+  const findings = operation.findings ?? [];
+  const on = (type: string) => [
+    ...new Set(findings.filter((each) => each.type === type).map(({ cluster }) => cluster)),
+  ];
+  const [failed, unreachable] = [on('Failed'), on('Unreachable')];
+  const troubles = [
+    ...(failed.length > 0 ? [`failed on ${listOf(failed)}`] : []),
+    ...(unreachable.length > 0 ? [`could not reach ${listOf(unreachable)}`] : []),
+    ...(brokenBatches > 0 ? [`${count(brokenBatches, 'task')} broke down; the logs say why`] : []),
+  ];
+  if (troubles.length === 0) return ended(operation, 'Succeeded');
+  return ended(operation, 'Failed', {
+    message: troubles.join('; '),
+    onlyUnreachable: failed.length === 0 && brokenBatches === 0,
+  });
+}
+
+/** Updates the phases, ends terminations whose last cluster has gone, and tells whoever asked for the sweep. */
+export async function finishSweep(
+  services: Services,
+  { ticket, results }: { ticket: SweepTicket; results: { swept: boolean }[] },
+): Promise<{ brokenBatches: number }> {
+  const { store } = services;
+  const { heads } = await cloudsIn(store, ticket);
+  await pMap(heads.filter(needsSettling), (head) => settle(services, head, endTermination), {
+    concurrency: 10,
+    stopOnError: false,
+  });
+  const brokenBatches = results.filter(({ swept }) => !swept).length;
+  const id = operationOf(ticket);
+  if (id)
+    await store.operations.update(id, (operation) =>
+      operation?.status === 'Running' ? outcomeOf(operation, brokenBatches) : operation,
+    );
+  return { brokenBatches };
+}

@@ -1,0 +1,115 @@
+import type { Census, Sighting } from '../../kube/census.ts';
+import { appliedByUs } from '../../kube/fingerprint.ts';
+import { namespaceRef, recordOn } from '../../kube/namespace.ts';
+import { isGenerated } from '../../kube/survey.ts';
+import { listAt, same } from '../../model/json.ts';
+import { cloudName } from '../../model/names.ts';
+import { isNamespace, keyOf } from '../../model/object.ts';
+import { type Head, type InventoryEntry, isLive, type Placement } from '../../model/records.ts';
+import { describeDrift, type Finding } from '../../model/status.ts';
+import { listOf } from '../../model/text.ts';
+import { orderly } from '../conclude.ts';
+import type { Result } from '../worker.ts';
+
+// What a sweep makes of a census. Nothing here does I/O.
+
+/** Whether a worker would find nothing to do. This is what keeps a sweep's cost from growing with the logical clouds. */
+export function isQuiet(
+  head: Head,
+  cluster: string,
+  placement: Placement | undefined,
+  inputs: string,
+  census: Census,
+): boolean {
+  const stopped = head.intent?.type === 'stop';
+  if (!isLive(placement)) return stopped || head.leaving.includes(cluster);
+  if (head.leaving.includes(cluster) || placement.phase === 'Unreachable') return false;
+  if (stopped) return placement.withdrawn === inputs;
+  return (
+    placement.inputs === inputs &&
+    placement.generation === head.generation &&
+    placement.inventory.every((entry) => census.isUnchanged(entry)) &&
+    same(placement.blockers, orderly(census.ailments(placement.inventory)))
+  );
+}
+
+/**
+ * Sorts what carries an owner's label and is not in its inventory. `revenants` are Logicloud's own, brought back by a
+ * stale worker, and are deleted. `strays` are anything else, and are only reported.
+ */
+export function unaccounted(
+  census: Census,
+  owner: string,
+  placement: Placement | undefined,
+): { revenants: InventoryEntry[]; strays: Sighting[] } {
+  const known = new Set(placement?.inventory.map(keyOf));
+  // What a controller derives from our objects inherits their labels, and goes when they do.
+  const extra = census
+    .of(owner)
+    .filter(({ ref, live }) => !known.has(keyOf(ref)) && listAt(live.metadata, 'ownerReferences').length === 0);
+  const recorded = placement && recordOn(census.find(namespaceRef(placement.namespace)));
+  if (!placement || (recorded && recorded.id === owner && recorded.generation > placement.stamped))
+    return { revenants: [], strays: extra };
+
+  // A namespace that was restored or cloned under another name is somebody's data, with all that is in it.
+  const copies = new Set(
+    extra.filter(({ ref }) => isNamespace(ref) && ref.name !== placement.namespace).map(({ ref }) => ref.name),
+  );
+  const isRevenant = ({ ref, live }: Sighting) =>
+    !copies.has(ref.namespace ?? (isNamespace(ref) ? ref.name : '')) &&
+    (!isLive(placement) || (appliedByUs(live) && !isNamespace(ref)));
+  return {
+    revenants: extra.filter(isRevenant).map(({ ref, live }) => ({
+      ...ref,
+      uid: live.metadata.uid,
+      manifest: isGenerated(ref) || isNamespace(ref) ? undefined : true,
+    })),
+    strays: extra.filter((each) => !isRevenant(each)),
+  };
+}
+
+function standing(placement: Placement): Pick<Finding, 'type' | 'message'>[] {
+  const { phase, message } = placement;
+  return phase === 'Failed' || phase === 'Unreachable' || phase === 'Drifted' ? [{ type: phase, message }] : [];
+}
+
+/** What to tell of one placement. With no result, no worker was needed. */
+export function findingsOf(
+  head: Head,
+  cluster: string,
+  before: Placement | undefined,
+  result: Result | undefined,
+): Finding[] {
+  const found: Pick<Finding, 'type' | 'message'>[] = [];
+  const after = result?.is === 'recorded' ? result.placement : result ? undefined : before;
+  if (result?.is === 'gone' && isLive(before)) found.push({ type: 'Removed', message: 'it is gone from the cluster' });
+  if (isLive(after)) {
+    if (after.repaired && after.repaired.at !== before?.repaired?.at) {
+      found.push({ type: 'Repaired', message: listOf(after.repaired.drift.map(describeDrift), 5, '; ') });
+    }
+    if (after.inputs && after.inputs !== before?.inputs)
+      found.push({ type: 'Updated', message: `revision ${after.revision} is applied` });
+    found.push(...standing(after));
+  }
+  return found.map((each) => ({ ...each, cluster, logicalCloud: cloudName(head) }));
+}
+
+/** For a revocation all that counts is whether the old identity is gone, whatever else fails on the cluster. */
+export function revocationFindings(
+  head: Head,
+  cluster: string,
+  placement: Placement | undefined,
+  inputs: string,
+): Finding[] {
+  if (!isLive(placement) || placement.inventory.length === 0 || placement.withdrawn === inputs || placement.removing)
+    return [];
+  const type = placement.phase === 'Unreachable' ? 'Unreachable' : 'Failed';
+  return [
+    {
+      type,
+      cluster,
+      logicalCloud: cloudName(head),
+      message: placement.message || 'another worker is busy there; the next sweep finishes it',
+    },
+  ];
+}

@@ -1,0 +1,55 @@
+import { remove } from '../../kube/remove.ts';
+import { DAY } from '../../model/duration.ts';
+import { type ClusterRecord, type InventoryEntry, isLeased, isLive, type Placement } from '../../model/records.ts';
+import { releaseClaim } from '../abandon.ts';
+import { tenancyOf } from '../assign.ts';
+import { Lease } from '../lease.ts';
+import type { Services } from '../services.ts';
+import { onSite } from '../visit.ts';
+import { underLease } from '../worker.ts';
+
+/** Deletes what came back under a tombstone, and the tombstone itself after a day. */
+export async function tendTombstone(
+  services: Services,
+  cluster: ClusterRecord,
+  tombstone: Placement,
+  revenants: readonly InventoryEntry[],
+): Promise<void> {
+  const { store } = services;
+  if (revenants.length === 0) {
+    const expired = Date.now() - Date.parse(tombstone.removedAt ?? '') > DAY;
+    if (expired && !tombstone.outbox && !isLeased(tombstone))
+      await store.placements.swap(tombstone, tombstone, undefined);
+    return;
+  }
+  const prepare = (found: Placement | undefined) =>
+    found?.id === tombstone.id && found.removedAt === tombstone.removedAt ? found : undefined;
+  const lease = await Lease.take(store, tombstone, { patience: 0, prepare });
+  if (typeof lease === 'string') return;
+  await underLease(lease, async () => {
+    const tenancy = await tenancyOf(store, cluster.uid, tombstone);
+    await onSite({ services, lease, cluster, found: revenants }, (site) =>
+      remove(site, tenancy, async () => undefined),
+    );
+    await lease.end((placement) => ({ ...placement, inventory: [] }));
+  });
+}
+
+/** A placement that its head does not list, which a worker leaves when it crashes while backing out. */
+export async function tendOrphan({ store }: Services, orphan: Placement): Promise<void> {
+  if (!isLive(orphan) || isLeased(orphan)) return;
+  await store.heads.update(orphan, async (head) => {
+    if (head?.id === orphan.id && head.clusters.includes(orphan.cluster)) return head;
+    if (orphan.inventory.length === 0) {
+      if (await store.placements.swap(orphan, orphan, undefined)) await releaseClaim(store, orphan);
+      return head;
+    }
+    // The record may have been read before its removal finished.
+    if (head?.id !== orphan.id || head.purging || !isLive(await store.placements.get(orphan))) return head;
+    return {
+      ...head,
+      clusters: [...head.clusters, orphan.cluster].sort(),
+      leaving: head.applied ? head.leaving : [...head.leaving, orphan.cluster],
+    };
+  });
+}

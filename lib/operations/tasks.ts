@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
+import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
+import { MINUTE, SECOND } from '../model/duration.ts';
+import { type Head, holdsObjects, type Intent, isLive } from '../model/records.ts';
+import type { CloudPhase, Operation } from '../model/status.ts';
+import type { Ticket } from './begin.ts';
+import { findOperation } from './history.ts';
+import { LEASE_PATIENCE } from './lease.ts';
+import { candidatesFor, placementsOf, requireProject } from './lookup.ts';
+import { awaited, isUnderWay, outcomeOf, pollSeconds } from './outcome.ts';
+import { batchesOf, withChosen } from './roster.ts';
+import type { Services } from './services.ts';
+import { fleetOf, settle } from './settle.ts';
+import { work } from './worker.ts';
+
+// The tasks of the apply and terminate machines. Each does nothing once its operation is no longer the head's.
+
+const BATCH = 25;
+
+function running(head: Head | undefined, { operation }: Ticket): head is Head & { intent: Intent } {
+  return head?.intent?.id === operation && head.intent.status === 'Running';
+}
+
+/** Settles which clusters the operation joins and leaves, and returns them all in batches. */
+export async function render({ store }: Services, ticket: Ticket): Promise<{ batches: string[][] }> {
+  const head = await store.heads.update(ticket, async (current) => {
+    if (!running(current, ticket) || !current.applied || current.intent.type !== 'apply' || current.intent.rendered)
+      return current;
+    const { applied, intent } = current;
+    const [project, candidates] = await Promise.all([
+      requireProject(store, current.project),
+      candidatesFor(store, applied.selection),
+    ]);
+    const { head: joined, unchosen } = withChosen(current, project.spec, candidates);
+    const placements = await placementsOf(store, current, unchosen);
+    const leaving = unchosen.filter((name) => {
+      const placement = placements.get(name);
+      if (!holdsObjects(placement) || joined.leaving.includes(name)) return true;
+      return (
+        !applied.revision.protected &&
+        (intent.allowRemoval?.includes(name) || (isLive(placement) && placement.removing))
+      );
+    });
+    return {
+      ...joined,
+      leaving,
+      intent: { ...intent, rendered: true, allowRemoval: undefined, unselected: unchosen.length - leaving.length },
+    };
+  });
+  return { batches: running(head, ticket) ? batchesOf(head.clusters, BATCH) : [] };
+}
+
+/**
+ * Works on the clusters at once, each recording its own result. While a slow one is still at its first attempt, the
+ * others go on checking, so that it holds none of them up.
+ */
+async function workOnAll(services: Services, head: Head, clusters: readonly string[]): Promise<void> {
+  const errand = { requested: true, patience: LEASE_PATIENCE };
+  const allTried = new AbortController();
+  let untried = clusters.length;
+  const pause = () => sleep(SECOND, true, { signal: allTried.signal }).catch(() => false);
+  const attend = async (name: string) => {
+    const inTime = Date.now() < services.deadline - 2 * MINUTE;
+    let result = await (inTime ? work(services, head, name, errand) : Promise.resolve(undefined)).finally(() => {
+      if (--untried === 0) allTried.abort();
+    });
+    const repeats = clusters.length <= CLUSTERS_AT_ONCE && head.intent?.type !== 'stop';
+    while (repeats && result?.is === 'recorded' && isUnderWay(result.placement) && (await pause())) {
+      result = await work(services, head, name, errand);
+    }
+  };
+  await pMap(clusters, attend, { concurrency: CLUSTERS_AT_ONCE, stopOnError: false });
+}
+
+export async function workOnBatch(
+  services: Services,
+  { ticket, clusters }: { ticket: Ticket; clusters: string[] },
+): Promise<void> {
+  const head = await services.store.heads.get(ticket);
+  if (running(head, ticket)) await workOnAll(services, head, clusters);
+}
+
+/** Looks again at the clusters that are not yet healthy, or not yet gone, and says whether to go on waiting. */
+export async function check(services: Services, ticket: Ticket): Promise<{ waiting: boolean; seconds: number }> {
+  const { store } = services;
+  const look = async () => {
+    const head = await store.heads.get(ticket);
+    return running(head, ticket)
+      ? { head, clusters: awaited(await fleetOf(store, head), head.intent, Date.now()) }
+      : undefined;
+  };
+  const before = await look();
+  if (!before?.clusters.length) return { waiting: false, seconds: 0 };
+  // Past the time that one task has, a different few are left over each round.
+  const shuffled = before.clusters.map((name) => ({ name, order: Math.random() })).sort((a, b) => a.order - b.order);
+  await workOnAll(
+    services,
+    before.head,
+    shuffled.map(({ name }) => name),
+  );
+  return { waiting: Boolean((await look())?.clusters.length), seconds: pollSeconds(before.head.intent, Date.now()) };
+}
+
+export async function finish(
+  services: Services,
+  ticket: Ticket,
+): Promise<Pick<Operation, 'id' | 'status'> & { phase: CloudPhase }> {
+  const head = await settle(services, ticket, (fleet) =>
+    running(fleet.head, ticket) ? outcomeOf(fleet, fleet.head.intent) : undefined,
+  );
+  const { id, status } =
+    head?.intent?.id === ticket.operation
+      ? head.intent
+      : await findOperation(services.store, { ...ticket, logicalCloud: ticket.name, id: ticket.operation });
+  services.log.info('an operation ended its execution', { ...ticket, status });
+  return { id, status, phase: head?.phase ?? 'Terminated' };
+}

@@ -1,0 +1,56 @@
+import pMap from 'p-map';
+import { Refusal } from '../model/errors.ts';
+import { cloudName } from '../model/names.ts';
+import { isLive } from '../model/records.ts';
+import { listOf } from '../model/text.ts';
+import type { RemovedCluster } from '../model/views.ts';
+import { SHELVES } from '../store/store.ts';
+import { recordAbandoned, releaseClaim } from './abandon.ts';
+import { deleteIfUnused } from './closing.ts';
+import { requireCluster } from './lookup.ts';
+import { checkPrecondition, type Write } from './precondition.ts';
+import type { Services } from './services.ts';
+import { settle } from './settle.ts';
+
+/** Forgets a cluster and changes nothing on it. With `abandon`, also what its logical clouds have there. */
+export async function removeCluster(
+  services: Services,
+  name: string,
+  abandon: boolean,
+  write: Write,
+): Promise<RemovedCluster> {
+  const { store } = services;
+  const cluster = await requireCluster(store, name);
+  checkPrecondition(write, cluster.version);
+  const placements = () => store.placements.all(SHELVES.placements(name));
+  const concurrency = 25;
+
+  const abandoned = abandon ? (await placements()).filter(isLive) : [];
+  const left = await pMap(
+    abandoned,
+    async (placement) => {
+      const { objects } = await recordAbandoned(store, placement, {
+        actor: write.actor,
+        reason: 'the cluster was removed',
+      });
+      await store.placements.delete(placement);
+      await releaseClaim(store, placement);
+      return { logicalCloud: cloudName(placement), objects };
+    },
+    { concurrency },
+  );
+  await deleteIfUnused(store.clusters, name, cluster, async () => {
+    const tenants = (await placements()).filter(isLive).map(cloudName);
+    if (tenants.length === 0) return;
+    throw new Refusal(
+      'in-use',
+      `${name} still holds ${listOf(tenants)}. Take them off it first, or give --abandon to leave their objects there`,
+    );
+  });
+
+  const tombstones = (await placements()).filter((placement) => !isLive(placement));
+  await pMap(tombstones, (tombstone) => store.placements.swap(tombstone, tombstone, undefined), { concurrency });
+  await Promise.all([store.recordUsage(name, undefined), store.clusterNames.delete(cluster)]);
+  await pMap(abandoned, (placement) => settle(services, placement), { concurrency });
+  return { abandoned: left };
+}

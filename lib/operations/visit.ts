@@ -1,0 +1,46 @@
+import { Rejected, Unreachable } from '../kube/errors.ts';
+import { Site } from '../kube/site.ts';
+import type { ProjectSpec } from '../model/project.ts';
+import type { ClusterRecord, Head, InventoryEntry } from '../model/records.ts';
+import { type Lease, Overtaken } from './lease.ts';
+import { connect, type Services } from './services.ts';
+
+/** A worker's stay on one cluster: its lease, and the records as they stood once it held that lease. */
+export interface Visit {
+  services: Services;
+  lease: Lease;
+  head: Head;
+  cluster: ClusterRecord;
+  project: ProjectSpec;
+  /** It works for the head's own operation, and not for a sweep. */
+  requested: boolean;
+  /** Our own objects that the sweep found outside the inventory. */
+  found: readonly InventoryEntry[];
+}
+
+export interface Ending {
+  site: Site;
+  /** Why nothing could be concluded, if the cluster did not answer. */
+  unreachable?: string;
+}
+
+/** Runs work on the cluster. If it is overtaken, what it has learnt of the inventory is still saved. */
+export async function onSite(
+  { services, lease, cluster, found }: Pick<Visit, 'services' | 'lease' | 'cluster' | 'found'>,
+  work: (site: Site) => Promise<void>,
+): Promise<Ending> {
+  const { id, project, name, inventory } = lease.placement;
+  const site = new Site(await connect(services, cluster, { proceed: lease.proceed }), { id, project, name }, [
+    ...found,
+    ...inventory,
+  ]);
+  try {
+    await work(site);
+  } catch (error) {
+    if (error instanceof Unreachable) return { site, unreachable: error.message };
+    if (error instanceof Overtaken) await lease.save({ inventory: site.inventory });
+    if (!(error instanceof Rejected)) throw error;
+    site.problems.push(error.message);
+  }
+  return { site };
+}

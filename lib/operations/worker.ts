@@ -1,0 +1,94 @@
+import { type ClusterRecord, type Head, type InventoryEntry, isLive, type Placement } from '../model/records.ts';
+import { holdOpen } from './closing.ts';
+import type { Verdict } from './conclude.ts';
+import { freshPlacement, Lease, Overtaken } from './lease.ts';
+import { leave } from './leave.ts';
+import { findProject } from './lookup.ts';
+import { flush } from './outbox.ts';
+import { holdBack, place } from './place.ts';
+import type { Services } from './services.ts';
+import type { Visit } from './visit.ts';
+
+export interface Errand {
+  requested: boolean;
+  /** How long to wait for another worker's lease. */
+  patience: number;
+  found?: readonly InventoryEntry[];
+}
+
+/** `skipped`: another worker holds the cluster or a newer request exists, so this one changed nothing that counts. */
+export type Result = { is: 'skipped' | 'gone' } | { is: 'recorded'; placement: Placement };
+
+function stoppedShort({ applied }: Head, { removing }: Placement): Verdict {
+  if (removing)
+    return {
+      phase: 'Terminating',
+      message: 'stopped while it was being removed. Terminate again to finish, or apply to bring it back',
+    };
+  const what = applied ? `revision ${applied.revision.number} was applied` : 'it was removed';
+  return { phase: 'Pending', message: `stopped before ${what} here. Access that was taken away is gone all the same` };
+}
+
+function carryOut(visit: Visit): Promise<Placement | undefined> {
+  const { head, cluster, lease } = visit;
+  if (head.leaving.includes(cluster.name)) return leave(visit);
+  return head.intent?.type === 'apply' ? place(visit) : holdBack(visit, stoppedShort(head, lease.placement));
+}
+
+/** Ends the lease whatever happens, so that nobody has to wait for it to run out. */
+export async function underLease<T>(lease: Lease, work: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await work();
+  } catch (error) {
+    await lease.end((placement) => placement).catch(() => undefined);
+    if (error instanceof Overtaken) return undefined;
+    throw error;
+  }
+}
+
+/** Does on one cluster whatever the head asks for there, and records the result. */
+export async function work(
+  services: Services,
+  seen: Head,
+  name: string,
+  { requested, patience, found = [] }: Errand,
+): Promise<Result> {
+  const { store } = services;
+  const id = { project: seen.project, name: seen.name, cluster: name };
+  const mayJoin = seen.intent?.type === 'apply' && !seen.leaving.includes(name);
+  const prepare = (placement: Placement | undefined) => {
+    if (isLive(placement) && placement.id === seen.id) return placement;
+    return mayJoin ? freshPlacement(seen, name, placement) : undefined;
+  };
+  const lease = await Lease.take(store, id, { head: seen, patience, prepare });
+  if (lease === 'busy') return { is: 'skipped' };
+  if (lease === 'needless') return { is: 'gone' };
+
+  const result = await underLease(lease, async (): Promise<Result> => {
+    // Read after the lease is written: a termination or a cluster's removal then either sees the lease or is seen here.
+    const [head, cluster, project] = await Promise.all([
+      store.heads.get(id),
+      holdOpen<ClusterRecord>(store.clusters, name),
+      findProject(store, id.project),
+    ]);
+    if (
+      head?.id !== seen.id ||
+      head.generation !== seen.generation ||
+      !head.clusters.includes(name) ||
+      !cluster ||
+      !project
+    ) {
+      await lease.backOut();
+      return { is: 'skipped' };
+    }
+    const ended = await carryOut({ services, lease, head, cluster, project: project.spec, requested, found });
+    const placement = ended && (await flush(services, store.placements, id, ended));
+    services.log.info('worked on a cluster', {
+      ...id,
+      operation: requested ? head.intent?.id : undefined,
+      phase: isLive(placement) ? placement.phase : 'Gone',
+    });
+    return isLive(placement) ? { is: 'recorded', placement } : { is: 'gone' };
+  });
+  return result ?? { is: 'skipped' };
+}

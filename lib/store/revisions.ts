@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
+import QuickLRU from 'quick-lru';
+import { Refusal } from '../model/errors.ts';
+import type { LogicalCloud } from '../model/logical-cloud.ts';
+import { type CloudId, cloudName } from '../model/names.ts';
+import type { Head, Revision } from '../model/records.ts';
+import { Collection, type Page } from './collection.ts';
+import type { Key, Table } from './table.ts';
+import { remembered, type Vault } from './vault.ts';
+
+const CHUNK_LENGTH = 350_000;
+
+type Content = Pick<Revision, 'id' | 'chunks'>;
+
+const partitionOf = ({ project, name }: CloudId) => `CLOUD#${project}/${name}`;
+const purposeOf = (cloud: CloudId, { id }: Pick<Content, 'id'>) => `revision ${cloud.project}/${cloud.name} ${id}`;
+
+function chunkKeys(cloud: CloudId, { id, chunks }: Content): Key[] {
+  return Array.from({ length: chunks }, (_, index) => ({ pk: partitionOf(cloud), sk: `CHUNK#${id}#${index}` }));
+}
+
+/**
+ * Immutable documents: compressed, encrypted and stored in chunks under a random id. The newest is named by the head,
+ * and is filed under its number just before the head moves on.
+ */
+export class Revisions {
+  private readonly earlier: Collection<{ head: Head; number: number }, Revision>;
+  private readonly documents = new QuickLRU<string, Promise<LogicalCloud>>({ maxSize: 8 });
+
+  constructor(
+    private readonly table: Table,
+    private readonly vault: Vault,
+  ) {
+    this.earlier = new Collection(table, ({ head, number }) => ({
+      pk: partitionOf(head),
+      sk: `REVISION#${head.id}#${String(number).padStart(10, '0')}`,
+    }));
+  }
+
+  async write(cloud: CloudId, document: LogicalCloud): Promise<Content> {
+    const id = randomUUID();
+    const sealed = await this.vault.seal(document, purposeOf(cloud, { id }));
+    const content = { id, chunks: Math.ceil(sealed.length / CHUNK_LENGTH) };
+    const put = (key: Key, index: number) =>
+      this.table.put(key, sealed.slice(index * CHUNK_LENGTH, (index + 1) * CHUNK_LENGTH), undefined);
+    await pMap(chunkKeys(cloud, content), put, { concurrency: 2 });
+    return content;
+  }
+
+  read(cloud: CloudId, content: Content): Promise<LogicalCloud> {
+    return remembered(this.documents, content.id, async () => {
+      const rows = await Promise.all(chunkKeys(cloud, content).map((key) => this.table.get(key)));
+      if (rows.includes(undefined))
+        throw new Refusal('not-found', `this revision of ${cloudName(cloud)} has been deleted`);
+      return this.vault.open<LogicalCloud>(rows.map((row) => row?.data).join(''), purposeOf(cloud, content));
+    });
+  }
+
+  /** For content that never became a revision. */
+  async discard(cloud: CloudId, content: Content): Promise<void> {
+    await Promise.all(chunkKeys(cloud, content).map((key) => this.table.delete(key)));
+  }
+
+  fileLatest(head: Head): Promise<void> {
+    return this.earlier.put({ head, number: head.latest.number }, head.latest);
+  }
+
+  async numbered(head: Head, number: number): Promise<Revision | undefined> {
+    return number === head.latest.number ? head.latest : this.earlier.get({ head, number });
+  }
+
+  /** Newest first. */
+  async page(head: Head, cursor: string | undefined, limit: number): Promise<Page<Revision>> {
+    const shelf = { pk: partitionOf(head), prefix: `REVISION#${head.id}#` };
+    const { items, next } = await this.earlier.page(shelf, cursor, limit, { descending: true });
+    return {
+      items: [...(cursor ? [] : [head.latest]), ...items.filter(({ number }) => number < head.latest.number)],
+      next,
+    };
+  }
+
+  /** Deletes them all, if `stillWanted` agrees after each listing: a successor of the same name shares the partition. */
+  async purge(cloud: CloudId, stillWanted: () => Promise<boolean>): Promise<void> {
+    for (;;) {
+      const rows = await this.table.query(partitionOf(cloud), { limit: 100 });
+      if (rows.length === 0 || !(await stillWanted())) return;
+      await pMap(rows, (row) => this.table.delete(row, row.etag), { concurrency: 10 });
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import QuickLRU from 'quick-lru';
+import type { Connection } from '../model/cluster.ts';
+import { DAY } from '../model/duration.ts';
+import type { CloudId } from '../model/names.ts';
+import type { Claim, ClusterRecord, Head, Placement, ProjectRecord, Usage } from '../model/records.ts';
+import type { Abandonment, Operation } from '../model/status.ts';
+import { Collection, type Shelf } from './collection.ts';
+import { Revisions } from './revisions.ts';
+import type { Key, Table } from './table.ts';
+import { compress, decompress, remembered, type Vault } from './vault.ts';
+
+const HISTORY_KEPT_FOR = 90 * DAY;
+
+export type PlacementId = CloudId & { cluster: string };
+export type OperationId = Pick<Operation, 'project' | 'logicalCloud' | 'id'>;
+
+/** Where each kind of record lies. Names hold no "#", "/" or "*", so no two keys can collide. */
+export const SHELVES = {
+  projects: { pk: 'PROJECTS', prefix: '' },
+  clusters: { pk: 'CLUSTERS', prefix: '' },
+  heads: (project: string) => ({ pk: `PROJECT#${project}`, prefix: 'HEAD#' }),
+  placements: (cluster: string) => ({ pk: `CLUSTER#${cluster}`, prefix: 'PLACEMENT#' }),
+  claims: (cluster: string) => ({ pk: `CLUSTER#${cluster}`, prefix: 'CLAIM#' }),
+  namesOf: (uid: string) => ({ pk: `IDENTITY#${uid}`, prefix: '' }),
+  operations: (project = '*', name?: string) => ({
+    pk: `HISTORY#${project}`,
+    prefix: `OPERATION#${name ? `${name}#` : ''}`,
+  }),
+  abandonments: (project: string, name?: string) => ({
+    pk: `HISTORY#${project}`,
+    prefix: `ABANDONED#${name ? `${name}#` : ''}`,
+  }),
+};
+
+const on = ({ pk, prefix }: Shelf, rest: string): Key => ({ pk, sk: prefix + rest });
+
+export class Store {
+  readonly projects: Collection<string, ProjectRecord>;
+  readonly clusters: Collection<string, ClusterRecord>;
+  /** The names under which a cluster's UID was offered, to find out whether it is registered already. */
+  readonly clusterNames: Collection<{ uid: string; name: string }, { name: string }>;
+  readonly heads: Collection<CloudId, Head>;
+  readonly placements: Collection<PlacementId, Placement>;
+  readonly claims: Collection<{ cluster: string; namespace: string }, Claim>;
+  /** Every operation but the one that a head holds. */
+  readonly operations: Collection<OperationId, Operation>;
+  readonly abandonments: Collection<CloudId & Pick<Abandonment, 'at' | 'cluster'>, Abandonment & CloudId>;
+  /** The operation that an execution started by hand stands for. */
+  readonly executions: Collection<string, { operation: string }>;
+  readonly revisions: Revisions;
+  private readonly usages: Collection<string, { compressed: string }>;
+  private readonly settings: Collection<string, { id: string }>;
+  private readonly connections = new QuickLRU<string, Promise<Connection>>({ maxSize: 200 });
+  private installationId: string | undefined;
+
+  constructor(
+    table: Table,
+    private readonly vault: Vault,
+  ) {
+    this.projects = new Collection(table, (name) => on(SHELVES.projects, name));
+    this.clusters = new Collection(table, (name) => on(SHELVES.clusters, name));
+    this.clusterNames = new Collection(table, ({ uid, name }) => on(SHELVES.namesOf(uid), name));
+    this.heads = new Collection(table, ({ project, name }) => on(SHELVES.heads(project), name));
+    this.placements = new Collection(table, ({ cluster, project, name }) =>
+      on(SHELVES.placements(cluster), `${project}/${name}`),
+    );
+    this.claims = new Collection(table, ({ cluster, namespace }) => on(SHELVES.claims(cluster), namespace));
+    this.operations = new Collection(
+      table,
+      ({ project, logicalCloud = '*', id }) => on(SHELVES.operations(project, logicalCloud), id),
+      HISTORY_KEPT_FOR,
+    );
+    this.abandonments = new Collection(table, ({ project, name, at, cluster }) =>
+      on(SHELVES.abandonments(project, name), `${at}#${cluster}`),
+    );
+    this.executions = new Collection(
+      table,
+      (execution) => ({ pk: `EXECUTION#${execution}`, sk: 'OPERATION' }),
+      HISTORY_KEPT_FOR,
+    );
+    this.usages = new Collection(table, (cluster) => ({ pk: `CLUSTER#${cluster}`, sk: 'USAGE' }));
+    this.settings = new Collection(table, (name) => ({ pk: 'SETTINGS', sk: name }));
+    this.revisions = new Revisions(table, vault);
+  }
+
+  /** Tells this table's namespaces from those of another installation on the same cluster. */
+  async installation(): Promise<string> {
+    this.installationId ??= (
+      await this.settings.update('installation', (current) => current ?? { id: randomUUID() })
+    ).id;
+    return this.installationId;
+  }
+
+  sealConnection(cluster: string, connection: Connection): Promise<string> {
+    return this.vault.seal(connection, `cluster ${cluster}`);
+  }
+
+  connectionOf({ name, sealedConnection }: ClusterRecord): Promise<Connection> {
+    return remembered(this.connections, `${name} ${sealedConnection}`, () =>
+      this.vault.open<Connection>(sealedConnection, `cluster ${name}`),
+    );
+  }
+
+  async usageOn(cluster: string): Promise<Usage | undefined> {
+    const stored = await this.usages.get(cluster);
+    return stored && decompress<Usage>(Buffer.from(stored.compressed, 'base64'));
+  }
+
+  async recordUsage(cluster: string, usage: Usage | undefined): Promise<void> {
+    if (usage) await this.usages.put(cluster, { compressed: (await compress(usage)).toString('base64') });
+    else await this.usages.delete(cluster);
+  }
+}

@@ -1,0 +1,147 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type AttributeValue,
+  BatchGetItemCommand,
+  ConditionalCheckFailedException,
+  DeleteItemCommand,
+  type DynamoDBClient,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+} from '@aws-sdk/client-dynamodb';
+import { Refusal } from '../model/errors.ts';
+import { TABLE } from '../model/system.ts';
+
+export const FORMAT = 1;
+
+export interface Key {
+  pk: string;
+  sk: string;
+}
+
+/** A record is one JSON text, so DynamoDB's limits on nesting and on empty values never meet users' data. */
+export interface Row extends Key {
+  data: string;
+  /** Random for each write, so a record that was deleted and made again is never taken for the old one. */
+  etag: string;
+}
+
+export interface Range {
+  prefix?: string;
+  after?: string;
+  limit?: number;
+  descending?: boolean;
+}
+
+/** The etag that the row must have; null for no row; undefined for whatever is there. */
+export type Expected = string | null | undefined;
+
+type Item = Record<string, AttributeValue>;
+
+function itemKey({ pk, sk }: Key): Item {
+  return { [TABLE.partitionKey]: { S: pk }, [TABLE.sortKey]: { S: sk } };
+}
+
+function rowOf(item: Item): Row {
+  const format = Number(item.format?.N);
+  if (format !== FORMAT) {
+    throw new Refusal(
+      'newer-format',
+      `the stored data has format ${format}, and this version of Logicloud reads ${FORMAT}; upgrade it`,
+    );
+  }
+  const text = (name: string) => item[name]?.S ?? '';
+  return { pk: text(TABLE.partitionKey), sk: text(TABLE.sortKey), data: text('data'), etag: text('etag') };
+}
+
+function conditionOn(expected: Expected) {
+  if (expected === undefined) return {};
+  if (expected === null) return { ConditionExpression: 'attribute_not_exists(etag)' };
+  return { ConditionExpression: 'etag = :etag', ExpressionAttributeValues: { ':etag': { S: expected } } };
+}
+
+/** Single-item conditional writes and strongly consistent reads. There is no index, so no read can lag. */
+export class Table {
+  constructor(
+    private readonly client: DynamoDBClient,
+    private readonly name: string,
+  ) {}
+
+  async get(key: Key): Promise<Row | undefined> {
+    const { Item } = await this.client.send(
+      new GetItemCommand({ TableName: this.name, Key: itemKey(key), ConsistentRead: true }),
+    );
+    return Item && rowOf(Item);
+  }
+
+  async getMany(keys: readonly Key[]): Promise<(Row | undefined)[]> {
+    const rows = new Map<string, Row>();
+    const batches = Array.from({ length: Math.ceil(keys.length / 100) }, (_, index) =>
+      keys.slice(index * 100, index * 100 + 100),
+    );
+    await Promise.all(
+      batches.map(async (batch) => {
+        for (let Keys = batch.map(itemKey); Keys.length > 0; ) {
+          const reply = await this.client.send(
+            new BatchGetItemCommand({ RequestItems: { [this.name]: { Keys, ConsistentRead: true } } }),
+          );
+          for (const row of (reply.Responses?.[this.name] ?? []).map(rowOf)) rows.set(`${row.pk} ${row.sk}`, row);
+          Keys = reply.UnprocessedKeys?.[this.name]?.Keys ?? [];
+          if (Keys.length > 0) await sleep(50);
+        }
+      }),
+    );
+    return keys.map(({ pk, sk }) => rows.get(`${pk} ${sk}`));
+  }
+
+  async query(pk: string, { prefix, after, limit = Number.POSITIVE_INFINITY, descending }: Range = {}): Promise<Row[]> {
+    const rows: Row[] = [];
+    let start = after === undefined ? undefined : itemKey({ pk, sk: after });
+    do {
+      const page = await this.client.send(
+        new QueryCommand({
+          TableName: this.name,
+          KeyConditionExpression: `${TABLE.partitionKey} = :pk${prefix ? ` AND begins_with(${TABLE.sortKey}, :prefix)` : ''}`,
+          ExpressionAttributeValues: { ':pk': { S: pk }, ...(prefix && { ':prefix': { S: prefix } }) },
+          ConsistentRead: true,
+          ScanIndexForward: !descending,
+          ExclusiveStartKey: start,
+          Limit: Number.isFinite(limit) ? limit - rows.length : undefined,
+        }),
+      );
+      rows.push(...(page.Items ?? []).map(rowOf));
+      start = page.LastEvaluatedKey;
+    } while (start && rows.length < limit);
+    return rows;
+  }
+
+  /** The new etag, or undefined if the row was not as expected. */
+  async put(key: Key, data: string, expected: Expected, keepFor?: number): Promise<string | undefined> {
+    const etag = randomBytes(9).toString('base64url');
+    const expiry = keepFor && { [TABLE.timeToLive]: { N: String(Math.round((Date.now() + keepFor) / 1000)) } };
+    const Item = { ...itemKey(key), format: { N: String(FORMAT) }, etag: { S: etag }, data: { S: data }, ...expiry };
+    try {
+      await this.client.send(new PutItemCommand({ TableName: this.name, Item, ...conditionOn(expected) }));
+      return etag;
+    } catch (error) {
+      if (!(error instanceof ConditionalCheckFailedException)) throw error;
+      // When a reply is lost the SDK sends the write again, and it then collides with itself.
+      const repeated = (error.$metadata.attempts ?? 1) > 1;
+      return repeated && (await this.get(key))?.etag === etag ? etag : undefined;
+    }
+  }
+
+  /** False if the row was not as expected. */
+  async delete(key: Key, expected?: string): Promise<boolean> {
+    try {
+      await this.client.send(
+        new DeleteItemCommand({ TableName: this.name, Key: itemKey(key), ...conditionOn(expected) }),
+      );
+      return true;
+    } catch (error) {
+      if (!(error instanceof ConditionalCheckFailedException)) throw error;
+      return false;
+    }
+  }
+}

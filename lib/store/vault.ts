@@ -1,0 +1,76 @@
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import { DecryptCommand, GenerateDataKeyCommand, type KMSClient } from '@aws-sdk/client-kms';
+import QuickLRU from 'quick-lru';
+import { HOUR } from '../model/duration.ts';
+
+const CONTEXT = { application: 'logicloud' };
+
+interface DataKey {
+  plain: Uint8Array;
+  wrapped: string;
+}
+
+export async function compress(value: unknown): Promise<Buffer> {
+  return promisify(gzip)(JSON.stringify(value));
+}
+
+export async function decompress<T>(bytes: Buffer): Promise<T> {
+  return JSON.parse((await promisify(gunzip)(bytes)).toString()) as T;
+}
+
+/** Envelope encryption: AES-256-GCM under a data key that KMS wraps. Data keys are kept for an hour, in memory only. */
+export class Vault {
+  private readonly keys = new QuickLRU<string, Promise<DataKey>>({ maxSize: 1000, maxAge: HOUR });
+
+  constructor(
+    private readonly kms: KMSClient,
+    private readonly keyId: string,
+  ) {}
+
+  /** `purpose` is authenticated, so a sealed value that is copied to another record does not open there. */
+  async seal(value: unknown, purpose: string): Promise<string> {
+    const { plain, wrapped } = await this.cached('for sealing', async () => {
+      const made = await this.kms.send(
+        new GenerateDataKeyCommand({ KeyId: this.keyId, KeySpec: 'AES_256', EncryptionContext: CONTEXT }),
+      );
+      if (!made.Plaintext || !made.CiphertextBlob) throw new Error('KMS returned no data key');
+      return { plain: made.Plaintext, wrapped: Buffer.from(made.CiphertextBlob).toString('base64') };
+    });
+    const nonce = randomBytes(12);
+    const cipher = createCipheriv('aes-256-gcm', plain, nonce).setAAD(Buffer.from(purpose));
+    const body = Buffer.concat([cipher.update(await compress(value)), cipher.final()]);
+    return `${wrapped}.${Buffer.concat([nonce, cipher.getAuthTag(), body]).toString('base64')}`;
+  }
+
+  async open<T>(sealed: string, purpose: string): Promise<T> {
+    const [wrapped = '', payload = ''] = sealed.split('.');
+    const { plain } = await this.cached(wrapped, async () => {
+      const CiphertextBlob = Buffer.from(wrapped, 'base64');
+      const { Plaintext } = await this.kms.send(
+        new DecryptCommand({ KeyId: this.keyId, CiphertextBlob, EncryptionContext: CONTEXT }),
+      );
+      if (!Plaintext) throw new Error('KMS returned no data key');
+      return { plain: Plaintext, wrapped };
+    });
+    const bytes = Buffer.from(payload, 'base64');
+    const decipher = createDecipheriv('aes-256-gcm', plain, bytes.subarray(0, 12), { authTagLength: 16 });
+    decipher.setAAD(Buffer.from(purpose)).setAuthTag(bytes.subarray(12, 28));
+    return decompress(Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]));
+  }
+
+  private cached(name: string, fetch: () => Promise<DataKey>): Promise<DataKey> {
+    return remembered(this.keys, name, fetch);
+  }
+}
+
+/** Shares one fetch among all who ask at once, and does not remember a failure. */
+export function remembered<T>(cache: QuickLRU<string, Promise<T>>, key: string, fetch: () => Promise<T>): Promise<T> {
+  const known = cache.get(key);
+  if (known) return known;
+  const fetching = fetch();
+  cache.set(key, fetching);
+  fetching.catch(() => cache.delete(key));
+  return fetching;
+}
