@@ -15,13 +15,18 @@ const shared = {
   mainFields: ['module', 'main'],
   logLevel: 'warning',
   // Bundled CommonJS dependencies still call require() for Node's own modules.
-  banner: { js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);" },
+  banner: {
+    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+  },
 };
 
 await Promise.all([
   build({
     ...shared,
-    entryPoints: readdirSync('functions').map((file) => ({ in: `functions/${file}`, out: `${basename(file, '.ts')}/index` })),
+    entryPoints: readdirSync('functions').map((file) => ({
+      in: `functions/${file}`,
+      out: `${basename(file, '.ts')}/index`,
+    })),
     outdir: 'dist/functions',
     outExtension: { '.js': '.mjs' },
     minifySyntax: true,

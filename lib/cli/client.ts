@@ -1,0 +1,146 @@
+import type { IncomingMessage } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
+import { SECOND } from '../model/duration.ts';
+import { messageOf, type Problem, systemCode } from '../model/errors.ts';
+import { listAt, textAt } from '../model/json.ts';
+import { type CloudId, isLoopback } from '../model/names.ts';
+import { findServer, type Server } from './settings.ts';
+
+type Method = 'GET' | 'PUT' | 'POST' | 'DELETE';
+export type Query = Record<string, string | undefined>;
+
+/** The server's refusal, or with status 0 its silence. */
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+
+  constructor(
+    message: string,
+    readonly status: number,
+    readonly code?: string,
+    readonly problems: readonly Problem[] = [],
+  ) {
+    super(message);
+  }
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof ApiError && error.code === 'not-found';
+}
+
+export async function unlessMissing<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => {
+    if (!isNotFound(error)) throw error;
+    return undefined;
+  });
+}
+
+export function cloudPath({ project, name }: CloudId, rest = ''): string {
+  return `/v1/projects/${project}/logical-clouds/${name}${rest}`;
+}
+
+/** The HTTP API. Replies are taken to be what its OpenAPI file says. */
+export class Client {
+  constructor(readonly server: Server = findServer()) {}
+
+  get<Reply>(path: string, query?: Query): Promise<Reply> {
+    return this.send('GET', path, undefined, query);
+  }
+
+  async send<Reply>(method: Method, path: string, body?: unknown, query: Query = {}): Promise<Reply> {
+    const search = Object.entries(query).flatMap(([key, value]) =>
+      value === undefined ? [] : [`${key}=${encodeURIComponent(value)}`],
+    );
+    const url = new URL(this.server.url + path + (search.length > 0 ? `?${search.join('&')}` : ''));
+    const bytes = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+    for (let attempt = 1; ; attempt++) {
+      const { status, text } = await this.exchange(method, url, bytes);
+      if (status === 429 && attempt < 7) await sleep(100 * 2 ** attempt * (1 + Math.random()));
+      else return this.read(status, text) as Reply;
+    }
+  }
+
+  /** Every page of a reply. */
+  async pages<Page extends { next?: string }>(
+    method: Method,
+    path: string,
+    body?: unknown,
+    query: Query = {},
+  ): Promise<[Page, ...Page[]]> {
+    const pages: [Page, ...Page[]] = [await this.send<Page>(method, path, body, query)];
+    for (let cursor = pages[0].next; cursor; cursor = pages.at(-1)?.next)
+      pages.push(await this.send<Page>(method, path, body, { ...query, cursor }));
+    return pages;
+  }
+
+  async list<Item>(path: string): Promise<Item[]> {
+    return (await this.pages<{ items: Item[]; next?: string }>('GET', path)).flatMap(({ items }) => items);
+  }
+
+  /** A reply that is paged by cluster, as one. */
+  async whole<Page extends { clusters: unknown[]; next?: string }>(
+    method: Method,
+    path: string,
+    body?: unknown,
+    query?: Query,
+  ): Promise<Page> {
+    const pages = await this.pages<Page>(method, path, body, query);
+    return { ...pages[0], clusters: pages.flatMap(({ clusters }) => clusters), next: undefined };
+  }
+
+  private read(status: number, text: string): unknown {
+    let body: unknown;
+    try {
+      body = text === '' ? undefined : JSON.parse(text);
+    } catch {
+      throw new ApiError(`${this.server.url} answered ${status}, and not as Logicloud does`, status);
+    }
+    if (status < 300) return body;
+    // API Gateway's own refusals have only a message.
+    const message =
+      textAt(body, 'detail') ??
+      `${this.server.url} answered ${status}: ${textAt(body, 'message') ?? textAt(body, 'Message') ?? ''}`;
+    throw new ApiError(message, status, textAt(body, 'code'), listAt(body, 'problems') as Problem[]);
+  }
+
+  private async headersFor(method: Method, url: URL, body: Buffer | undefined): Promise<Record<string, string>> {
+    const { token } = this.server;
+    const headers = {
+      accept: 'application/json',
+      'accept-encoding': 'gzip',
+      ...(body && { 'content-type': 'application/json' }),
+    };
+    if (token) return { ...headers, authorization: `Bearer ${token}` };
+    // A local host has no stage in its URL. Its 401 says more than a search for AWS credentials would.
+    if (isLoopback(url.hostname) && this.server.url === url.origin) return headers;
+    return (await import('./signing.ts')).signed(method, url, headers, body);
+  }
+
+  private async exchange(
+    method: Method,
+    url: URL,
+    body: Buffer | undefined,
+  ): Promise<{ status: number; text: string }> {
+    const headers = await this.headersFor(method, url, body);
+    const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
+    try {
+      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+        request(url, { method, headers, signal: AbortSignal.timeout(60 * SECOND) }, resolve)
+          .on('error', reject)
+          .end(body);
+      });
+      const bytes = await buffer(response);
+      return {
+        status: response.statusCode ?? 0,
+        text: (response.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString(),
+      };
+    } catch (error) {
+      const cause =
+        systemCode(error) === 'ECONNREFUSED'
+          ? 'nothing listens there. Is "logicloud serve" running?'
+          : messageOf(error);
+      throw new ApiError(`cannot reach ${this.server.url}: ${cause}`, 0);
+    }
+  }
+}

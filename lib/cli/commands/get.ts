@@ -1,0 +1,175 @@
+import pMap from 'p-map';
+import { roughly } from '../../model/duration.ts';
+import { Refusal } from '../../model/errors.ts';
+import { without } from '../../model/json.ts';
+import { checkedName, cloudName, parseCloudName } from '../../model/names.ts';
+import { type Labels, matches, parseSelector } from '../../model/selector.ts';
+import type { Operation } from '../../model/status.ts';
+import { count, didYouMean } from '../../model/text.ts';
+import type { CloudSummary, CloudView, ClusterView, ProjectView } from '../../model/views.ts';
+import { toYaml } from '../../model/yaml.ts';
+import { Client, cloudPath, unlessMissing } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { type Cell, phaseCell, table } from '../output/table.ts';
+import { print, printJson, tell } from '../output/terminal.ts';
+import { AT_ONCE } from '../review.ts';
+
+export interface GetOptions {
+  selector?: string;
+  project?: string;
+  output?: 'json' | 'yaml';
+}
+
+interface Listing {
+  items: object[];
+  headings: string[];
+  rows: Cell[][];
+}
+
+const ago = (time: string) => `${roughly(Date.now() - Date.parse(time))} ago`;
+const labelText = (labels: Labels = {}) =>
+  Object.entries(labels)
+    .map((pair) => pair.join('='))
+    .join(',') || undefined;
+
+async function projectNames(client: Client, { project }: GetOptions): Promise<string[]> {
+  return project
+    ? [checkedName(project)]
+    : (await client.list<ProjectView>('/v1/projects')).map(({ metadata }) => metadata.name);
+}
+
+function cloudNamed(name: string, { project }: GetOptions) {
+  return parseCloudName(project ? `${project}/${name}` : name);
+}
+
+async function projects(client: Client, name: string | undefined): Promise<Listing> {
+  const items = name
+    ? [await client.get<ProjectView>(`/v1/projects/${checkedName(name)}`)]
+    : await client.list<ProjectView>('/v1/projects');
+  return {
+    items,
+    headings: ['NAME', 'CLUSTERS', 'PRIVILEGED', 'ADOPTABLE', 'DESCRIPTION'],
+    rows: items.map(({ metadata, spec = {} }) => [
+      metadata.name,
+      spec.clusterSelector || 'all',
+      spec.privileged ? 'yes' : 'no',
+      spec.adoptable?.join(',') || undefined,
+      metadata.description,
+    ]),
+  };
+}
+
+async function clusters(client: Client, name: string | undefined, { selector }: GetOptions): Promise<Listing> {
+  const all = name
+    ? [await client.get<ClusterView>(`/v1/clusters/${checkedName(name)}`)]
+    : await client.list<ClusterView>('/v1/clusters');
+  const items = all.filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
+  const note = ({ lostAt, message, strays }: ClusterView['status']) =>
+    lostAt
+      ? `lost ${ago(lostAt)}: ${message}`
+      : strays.length > 0
+        ? `${count(strays.length, 'labelled object')} with no record`
+        : '';
+  return {
+    items,
+    headings: ['NAME', 'STATE', 'VERSION', 'LABELS', 'SERVER', ''],
+    rows: items.map(({ metadata, status }) => [
+      metadata.name,
+      phaseCell(status.reachable ? 'Reachable' : 'Unreachable'),
+      status.kubernetesVersion,
+      labelText(metadata.labels),
+      status.server,
+      note(status),
+    ]),
+  };
+}
+
+async function clouds(client: Client, name: string | undefined, options: GetOptions): Promise<Listing> {
+  const inProject = (project: string) => client.list<CloudSummary>(`/v1/projects/${project}/logical-clouds`);
+  let items: CloudSummary[] = name
+    ? [await client.get<CloudView>(cloudPath(cloudNamed(name, options)))]
+    : (await pMap(await projectNames(client, options), inProject, AT_ONCE)).flat();
+  if (options.output || options.selector !== undefined) {
+    const documents = await pMap(
+      items,
+      (item) => ('spec' in item ? (item as CloudView) : unlessMissing(client.get<CloudView>(cloudPath(item.metadata)))),
+      AT_ONCE,
+    );
+    items = documents
+      .filter((each) => each !== undefined)
+      .filter(({ spec }) => matches(options.selector, spec.labels ?? {}));
+  }
+  return {
+    items,
+    headings: ['NAME', 'PHASE', 'READY', 'REVISION', 'NAMESPACE', 'CHANGED'],
+    rows: items.map(({ metadata, status }) => [
+      cloudName(metadata),
+      phaseCell(status.phase),
+      `${status.readyClusters}/${status.clusters}`,
+      status.revision,
+      status.namespace,
+      ago(status.updatedAt),
+    ]),
+  };
+}
+
+async function operations(client: Client, name: string | undefined, options: GetOptions): Promise<Listing> {
+  const paths = name
+    ? [cloudPath(cloudNamed(name, options), '/operations')]
+    : [
+        ...(await projectNames(client, options)).map((project) => `/v1/projects/${project}/operations`),
+        ...(options.project ? [] : ['/v1/operations']),
+      ];
+  const items = (await pMap(paths, (path) => client.list<Operation>(path), AT_ONCE))
+    .flat()
+    .sort((a, b) => (a.id < b.id ? 1 : -1));
+  // History outlives a logical cloud, so only an empty one can mean a misspelt name.
+  if (name && items.length === 0) await client.get(cloudPath(cloudNamed(name, options), '/revisions'));
+  const subject = ({ project, logicalCloud }: Operation) =>
+    project && logicalCloud ? cloudName({ project, name: logicalCloud }) : '(fleet)';
+  const what = ({ type, revision, member }: Operation) =>
+    [type, revision && `revision ${revision}`, member].filter(Boolean).join(' ');
+  return {
+    items,
+    headings: ['STARTED', 'LOGICAL CLOUD', 'OPERATION', 'STATUS', 'BY', 'RESULT'],
+    rows: items.map((each) => [
+      each.startedAt.replace(/\.\d+Z$/, 'Z'),
+      subject(each),
+      what(each),
+      phaseCell(each.status),
+      each.actor,
+      each.message,
+    ]),
+  };
+}
+
+const LISTINGS = { projects, clusters, clouds, operations };
+
+export async function get(asked: string, name: string | undefined, options: GetOptions): Promise<Exit> {
+  const plural = asked
+    .toLowerCase()
+    .replace(/^logical-?/, '')
+    .replace(/s?$/, 's');
+  const kinds = Object.keys(LISTINGS) as (keyof typeof LISTINGS)[];
+  const kind = kinds.find((each) => each === plural);
+  if (!kind)
+    throw new Refusal('invalid', `cannot get "${asked}"; there are ${kinds.join(', ')}.${didYouMean(asked, kinds)}`);
+  if (options.selector !== undefined && kind !== 'clusters' && kind !== 'clouds')
+    throw new Refusal('invalid', `-l is for clusters and clouds; ${kind} have no labels`);
+  if (options.project && kind !== 'clouds' && kind !== 'operations')
+    throw new Refusal('invalid', '--project is for clouds and operations');
+  parseSelector(options.selector ?? '');
+
+  const { items, headings, rows } = await LISTINGS[kind](new Client(), name, options);
+  if (options.output === 'json') printJson(name && kind !== 'operations' ? (items[0] ?? null) : items);
+  else if (items.length === 0)
+    tell(`There are no ${kind === 'clouds' ? 'logical clouds' : kind}${options.selector ? ' that match' : ''}.`);
+  else if (options.output === 'yaml')
+    print(
+      items
+        .map((item) => toYaml(kind === 'operations' ? item : without({ ...item }, (key) => key === 'status')))
+        .join('---\n'),
+    );
+  else print(table(headings, rows));
+  return EXIT.done;
+}

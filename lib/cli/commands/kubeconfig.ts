@@ -1,0 +1,96 @@
+import { delimiter, join } from 'node:path';
+import { MINUTE, parseDuration, roughly } from '../../model/duration.ts';
+import { Refusal } from '../../model/errors.ts';
+import { type CloudId, checkedName, cloudName } from '../../model/names.ts';
+import type { IssuedKubeconfig } from '../../model/views.ts';
+import { toYaml } from '../../model/yaml.ts';
+import { packaged } from '../../packaged.ts';
+import { Client, cloudPath } from '../client.ts';
+import { EXIT, type Exit, worst } from '../exit.ts';
+import { identityOf } from '../input/files.ts';
+import { print, printJson, tell, warn } from '../output/terminal.ts';
+import { EXEC_API_VERSION } from './token.ts';
+
+export interface KubeconfigOptions {
+  member: string;
+  duration?: string;
+  exec?: boolean;
+  output?: 'json' | 'yaml';
+}
+
+/** Tokens that are renewed on demand need not last. */
+const EXEC_DURATION = '1h';
+
+/** How kubectl can run this program later. npm and npx put it on PATH only while they run. */
+function commandLine(): string[] {
+  const script = packaged('dist', 'cli', 'main.js');
+  const lasting = (process.env.PATH ?? '').split(delimiter).filter((folder) => !folder.includes('node_modules'));
+  return lasting.some((folder) => identityOf(join(folder, 'logicloud')) === identityOf(script))
+    ? ['logicloud']
+    : [process.execPath, script];
+}
+
+/** It names the server but holds no token: the local one is an administrator's. */
+function execUser(
+  client: Client,
+  id: CloudId,
+  cluster: string,
+  { member, duration = EXEC_DURATION }: KubeconfigOptions,
+) {
+  const [command, ...script] = commandLine();
+  const args = [
+    ...script,
+    'token',
+    cloudName(id),
+    '--member',
+    member,
+    '--cluster',
+    cluster,
+    '--duration',
+    duration,
+    '--output',
+    'json',
+  ];
+  return {
+    exec: {
+      apiVersion: EXEC_API_VERSION,
+      command,
+      args,
+      env: [{ name: 'LOGICLOUD_URL', value: client.server.url }],
+      interactiveMode: 'Never',
+    },
+  };
+}
+
+export async function kubeconfig(id: CloudId, options: KubeconfigOptions): Promise<Exit> {
+  const { member, duration, exec, output } = options;
+  const asked = duration === undefined ? undefined : parseDuration(duration);
+  const client = new Client();
+  const pages = await client.pages<IssuedKubeconfig>(
+    'POST',
+    cloudPath(id, `/members/${checkedName(member)}/kubeconfig`),
+    { duration, tokens: !exec },
+  );
+  const all = (part: 'clusters' | 'users' | 'contexts') => pages.flatMap((page) => page.kubeconfig[part]);
+  const clusters = all('clusters');
+  const skipped = pages.flatMap((page) => page.skipped);
+  for (const { cluster, reason } of skipped) warn(`no context for ${cluster}: ${reason}`);
+  const [first] = clusters;
+  if (!first) throw new Refusal('conflict', `${member} of ${cloudName(id)} has credentials on no cluster`);
+
+  const users = all('users').map((user, index) =>
+    exec ? { name: user.name, user: execUser(client, id, String(clusters[index]?.name), options) } : user,
+  );
+  const whole = { ...pages[0].kubeconfig, 'current-context': first.name, clusters, users, contexts: all('contexts') };
+  if (output === 'json') printJson(whole);
+  else print(toYaml(whole));
+
+  const [expiresAt] = pages.flatMap((page) => page.expiresAt ?? []).sort();
+  if (expiresAt) {
+    const left = Date.parse(expiresAt) - Date.now();
+    const shortened =
+      asked !== undefined && left < asked - 5 * MINUTE ? `, as a cluster grants less than ${duration}` : '';
+    tell(`These credentials last until ${expiresAt} (${roughly(left + MINUTE)})${shortened}.`);
+  }
+  return worst(skipped.map(({ unreachable }) => (unreachable ? EXIT.unreachable : EXIT.failed)));
+}

@@ -1,0 +1,68 @@
+import { type CloudId, checkedName, cloudName } from '../../model/names.ts';
+import type { Operation } from '../../model/status.ts';
+import { ApiError, Client, cloudPath } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { awaitOperation, exitOf } from '../follow.ts';
+import { phaseCell, table } from '../output/table.ts';
+import { print, printJson, tell } from '../output/terminal.ts';
+
+// Commands that start an operation and wait for its outcome alone.
+
+interface Waiting {
+  timeout: number;
+  output?: 'json';
+}
+
+/** `unreachable` says what a cluster that did not answer means for this command. */
+function report(operation: Operation, { output }: Waiting, words: { done: string; unreachable: string }): Exit {
+  const { findings = [], status, message, type } = operation;
+  if (output) printJson(operation);
+  else if (findings.length > 0) {
+    const rows = findings.map((each) => [each.logicalCloud, each.cluster, phaseCell(each.type), each.message]);
+    print(table(['LOGICAL CLOUD', 'CLUSTER', 'FOUND', 'DETAIL'], rows));
+  } else if (status === 'Succeeded') print(words.done);
+  if (status === 'Running') tell(`Stopped waiting; the ${type} goes on.`, 'yellow');
+  else if (status !== 'Succeeded')
+    tell(`The ${type} is not complete: ${message}.${operation.onlyUnreachable ? ` ${words.unreachable}` : ''}`, 'red');
+  return exitOf(operation);
+}
+
+async function run(client: Client, path: string, { timeout }: Waiting): Promise<Operation> {
+  return awaitOperation(client, await client.send<Operation>('POST', path), Date.now() + timeout);
+}
+
+export async function reconcile(id: CloudId | undefined, options: Waiting): Promise<Exit> {
+  const operation = await run(new Client(), id ? cloudPath(id, '/reconcile') : '/v1/reconcile', options);
+  return report(operation, options, {
+    done: 'The sweep found nothing to do',
+    unreachable: 'A later sweep finishes it.',
+  });
+}
+
+export async function stop(id: CloudId, options: Waiting): Promise<Exit> {
+  const operation = await run(new Client(), cloudPath(id, '/stop'), options);
+  const done = `${cloudName(id)} is stopped. The sweep leaves it as it is until the next apply or terminate`;
+  return report(operation, options, {
+    done,
+    unreachable: 'It is stopped, and removed access goes when the cluster is back.',
+  });
+}
+
+export async function revoke(id: CloudId, options: Waiting & { member: string }): Promise<Exit> {
+  const client = new Client();
+  const started = await client.send<Operation>('POST', cloudPath(id, `/members/${checkedName(options.member)}/revoke`));
+  try {
+    const operation = await awaitOperation(client, started, Date.now() + options.timeout);
+    const done = `Every credential issued so far to ${options.member} of ${cloudName(id)} is revoked`;
+    return report(operation, options, {
+      done,
+      unreachable: 'The old credentials work there until it is back and swept.',
+    });
+  } catch (error) {
+    // A member may be allowed its own routes and no others.
+    if (!(error instanceof ApiError) || error.status !== 403) throw error;
+    if (options.output) printJson(started);
+    tell(`The revocation has started (operation ${started.id}), but you may not read its outcome.`);
+    return EXIT.done;
+  }
+}

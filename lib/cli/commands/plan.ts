@@ -1,0 +1,99 @@
+import pMap from 'p-map';
+import { asFieldChange, differences } from '../../model/diff.ts';
+import { cloudName } from '../../model/names.ts';
+import type { DocumentPlan, Move } from '../../model/plan.ts';
+import type { Project } from '../../model/project.ts';
+import { listOf } from '../../model/text.ts';
+import type { ProjectView } from '../../model/views.ts';
+import { Client, unlessMissing } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { loadDocuments } from '../input/documents.ts';
+import { fieldLine, hasChanges, line, planLines } from '../output/plan-view.ts';
+import { print, printJson } from '../output/terminal.ts';
+import { AT_ONCE, review } from '../review.ts';
+
+async function planProject(client: Client, { metadata, spec = {} }: Project): Promise<DocumentPlan> {
+  const stored = await unlessMissing(client.get<ProjectView>(`/v1/projects/${metadata.name}`));
+  const before = { metadata: { description: stored?.metadata.description }, spec: stored?.spec ?? {} };
+  const fields = differences(before, { metadata: { description: metadata.description }, spec }).map(asFieldChange);
+  return { definition: !stored ? 'create' : fields.length > 0 ? 'update' : 'none', fields };
+}
+
+function documentLines(kind: string, { name, definition, fields }: DocumentPlan & { name: string }): string[] {
+  const state = { create: 'new', update: 'changed', none: 'no changes' }[definition];
+  return [line(0, `${kind} ${name}: ${state}`, 'bold'), ...fields.map((field) => fieldLine(2, field))];
+}
+
+function moveLines(moves: readonly Move[]): string[] {
+  const about = (cluster: string, action: Move['action'], words: string) => {
+    const clouds = moves
+      .filter((move) => move.cluster === cluster && move.action === action)
+      .map(({ logicalCloud }) => logicalCloud);
+    return clouds.length > 0
+      ? [line(2, `${words} ${cluster}: ${listOf(clouds, 50)}`, action === 'join' ? 'green' : 'yellow')]
+      : [];
+  };
+  const lines = [...new Set(moves.map(({ cluster }) => cluster))]
+    .sort()
+    .flatMap((cluster) => [
+      ...about(cluster, 'join', 'would join'),
+      ...about(cluster, 'unselect', 'would become Unselected on'),
+    ]);
+  return lines.length > 0 ? [line(0, 'Other logical clouds', 'bold'), ...lines] : [];
+}
+
+export async function plan(options: {
+  filename: string[];
+  exitCode?: boolean;
+  reclaim?: boolean;
+  output?: 'json';
+}): Promise<Exit> {
+  const documents = await loadDocuments(options.filename);
+  const client = new Client();
+  const reviewed = await review(client, documents, { live: true, reclaim: options.reclaim });
+  const projects = await pMap(
+    reviewed.projects,
+    async ({ document }) => ({ name: document.metadata.name, ...(await planProject(client, document)) }),
+    AT_ONCE,
+  );
+  const clusters = reviewed.clusters.map((each) => ({ name: each.document.metadata.name, ...each.plan }));
+  const logicalClouds = reviewed.clouds.map((each) => each.plan);
+  const inInput = new Set(logicalClouds.map(cloudName));
+  const pages = reviewed.assumed
+    ? await client.pages<{ items: Move[]; next?: string }>('POST', '/v1/plan/moves', reviewed.assumed)
+    : [];
+  const moves = pages.flatMap(({ items }) => items).filter(({ logicalCloud }) => !inInput.has(logicalCloud));
+
+  const onClusters = logicalClouds.flatMap((each) => each.clusters);
+  const changes =
+    [...projects, ...clusters].some(({ definition }) => definition !== 'none') || logicalClouds.some(hasChanges);
+  const failing = onClusters.some(({ problems }) => problems.length > 0);
+  const newClusters = new Set(clusters.filter(({ definition }) => definition === 'create').map(({ name }) => name));
+  const unchecked = onClusters.some((each) => each.unchecked && !newClusters.has(each.name));
+
+  if (options.output) printJson({ changes, projects, clusters, logicalClouds, moves });
+  else {
+    const verdict = failing
+      ? 'An apply would fail.'
+      : changes
+        ? 'Nothing was changed; "logicloud apply" carries this out.'
+        : unchecked
+          ? 'No changes on the clusters that could be checked.'
+          : 'No changes.';
+    const sections = [
+      ...projects.map((each) => documentLines('Project', each)),
+      ...clusters.map((each) => documentLines('Cluster', each)),
+      ...logicalClouds.map(planLines),
+      moveLines(moves),
+      [verdict],
+    ];
+    print(
+      sections
+        .filter((lines) => lines.length > 0)
+        .map((lines) => lines.join('\n'))
+        .join('\n\n'),
+    );
+  }
+  if (failing) return EXIT.failed;
+  return options.exitCode && changes ? EXIT.changes : unchecked ? EXIT.unreachable : EXIT.done;
+}

@@ -1,0 +1,103 @@
+import { join } from 'node:path';
+import { startHost } from '../../local/host.ts';
+import { obtainPrograms } from '../../local/sandbox/programs.ts';
+import { type Sandbox, startSandbox } from '../../local/sandbox/sandbox.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { ClusterView } from '../../model/views.ts';
+import { Client, unlessMissing } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { readKubeconfig } from '../input/kubeconfig-file.ts';
+import { print, tell, warn } from '../output/terminal.ts';
+import { type Server, savedServer, saveServer, userFolder } from '../settings.ts';
+import { putCluster } from './cluster.ts';
+
+export interface ServeOptions {
+  port: number;
+  dataDir?: string;
+  sandbox: number;
+  sweepEvery: number | 'off';
+}
+
+const ENVIRONMENTS = ['dev', 'staging', 'prod'];
+
+/** dev-1, staging-1, prod-1, dev-2 and so on. */
+function sandboxNames(amount: number): string[] {
+  return Array.from({ length: amount }, (_, index) => `${ENVIRONMENTS[index % 3]}-${Math.floor(index / 3) + 1}`);
+}
+
+export interface Running {
+  server: Required<Server>;
+  sandbox: Sandbox | undefined;
+  stop(): Promise<void>;
+}
+
+/** Starts the host and its sandbox clusters, and registers those. Labels that were changed since the last run stay. */
+export async function startEverything(options: Required<ServeOptions> & { token?: string }): Promise<Running> {
+  const { port, dataDir: folder, token, sweepEvery } = options;
+  const programs = options.sandbox > 0 ? await obtainPrograms(tell) : undefined;
+  const host = await startHost({ port, folder, token, sweepEvery: sweepEvery === 'off' ? undefined : sweepEvery });
+  let sandbox: Sandbox | undefined;
+  const stop = async () => {
+    await host.close();
+    await sandbox?.stop();
+  };
+  try {
+    if (programs) tell(`Starting ${options.sandbox} Kubernetes control plane${options.sandbox === 1 ? '' : 's'}...`);
+    sandbox = programs && (await startSandbox(join(folder, 'sandbox'), sandboxNames(options.sandbox), programs));
+    const client = new Client(host);
+    for (const { name, kubeconfig } of sandbox?.clusters ?? []) {
+      const known = await unlessMissing(client.get<ClusterView>(`/v1/clusters/${name}`));
+      await putCluster(
+        client,
+        name,
+        known?.metadata.labels ?? { env: name.split('-')[0] },
+        readKubeconfig(kubeconfig, undefined),
+      );
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  host.open();
+  return { server: { url: host.url, token: host.token }, sandbox, stop };
+}
+
+/** Points the command line at this host, unless it is set to a deployment, which a local run must not displace. */
+export function offerAsDefault(server: Server): boolean {
+  try {
+    const saved = savedServer();
+    if (saved && !saved.token) return false;
+    saveServer(server);
+    return true;
+  } catch (error) {
+    warn(`this server could not be saved as the default: ${messageOf(error)}`);
+    return false;
+  }
+}
+
+export function interruption(): Promise<void> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => resolve());
+  });
+}
+
+export async function serve(options: ServeOptions): Promise<Exit> {
+  const dataDir = options.dataDir ?? userFolder('XDG_DATA_HOME');
+  const token = process.env.LOGICLOUD_TOKEN?.trim() || undefined;
+  const { server, sandbox, stop } = await startEverything({ ...options, dataDir, token });
+  const interrupted = interruption();
+  // Whoever sets the token has a way to pass it on, and would not expect it to be written to disk.
+  const saved = !token && offerAsDefault(server);
+  print(`Logicloud is serving at ${server.url}`);
+  tell(`Data, log and events: ${dataDir}`);
+  for (const { name, kubeconfig } of sandbox?.clusters ?? [])
+    tell(`Cluster ${name}: kubectl --kubeconfig ${kubeconfig}`);
+  if (saved) tell('The logicloud command now uses this server.');
+  else
+    tell(
+      `To use it: export LOGICLOUD_URL=${server.url}${token ? ', with the same LOGICLOUD_TOKEN' : ` LOGICLOUD_TOKEN=$(cat ${join(dataDir, 'token')})`}`,
+    );
+  await interrupted;
+  await stop();
+  return EXIT.done;
+}

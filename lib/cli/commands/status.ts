@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createLogUpdate } from 'log-update';
+import { SECOND } from '../../model/duration.ts';
+import { type CloudId, cloudName } from '../../model/names.ts';
+import { type CloudStatus, type ClusterStatus, describeDrift } from '../../model/status.ts';
+import { Client, cloudPath, unlessMissing } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { phaseCell, table } from '../output/table.ts';
+import { oneLine, paint, print, printJson, styleOfPhase } from '../output/terminal.ts';
+
+function quotaUse({ quota: { hard, used } }: ClusterStatus): string | undefined {
+  return (
+    Object.entries(hard)
+      .map(([key, limit]) => `${key} ${used[key] ?? 0}/${limit}`)
+      .join(', ') || undefined
+  );
+}
+
+function details({ name, phase, message, blockers, drift, repaired }: ClusterStatus): string[] {
+  const listed = [
+    ...blockers.map(({ object, reason }) => `${object}: ${reason}`),
+    ...drift.map((each) => `edited by hand: ${describeDrift(each)}`),
+  ];
+  // For these phases the message is only the first few of the lists.
+  const summarised = listed.length > 0 && (phase === 'Drifted' || phase === 'Applying' || phase === 'Terminating');
+  const undone = repaired ? [`undone at ${repaired.at}: ${repaired.drift.map(describeDrift).join('; ')}`] : [];
+  const lines = [
+    ...(message && !summarised ? [message] : []),
+    ...listed.filter((text) => summarised || !message.includes(text)),
+    ...undone,
+  ];
+  return lines.length > 0 ? ['', `${name}:`, ...lines.map((text) => `  ${oneLine(text)}`)] : [];
+}
+
+function view(status: CloudStatus): string {
+  const { phase, revision, latestRevision, namespace, operation, clusters } = status;
+  const newer = latestRevision > revision ? ` (${latestRevision} is stored, not applied)` : '';
+  const rows = clusters.map((cluster) => [
+    cluster.name,
+    phaseCell(cluster.phase),
+    cluster.revision || undefined,
+    quotaUse(cluster),
+  ]);
+  return [
+    `${paint('bold', cloudName(status))} is ${paint(styleOfPhase(phase), phase)}: revision ${revision}${newer}, namespace ${namespace}${status.protected ? ', protected' : ''}`,
+    ...(operation
+      ? [
+          oneLine(
+            `Last operation: ${operation.type} by ${operation.actor} at ${operation.startedAt}, ${operation.status}`,
+          ),
+        ]
+      : []),
+    '',
+    clusters.length > 0 ? table(['CLUSTER', 'PHASE', 'REVISION', 'QUOTA USED'], rows) : 'It is on no cluster.',
+    ...clusters.flatMap(details),
+  ].join('\n');
+}
+
+export async function status(id: CloudId, { watch, output }: { watch?: boolean; output?: 'json' }): Promise<Exit> {
+  const client = new Client();
+  const read = () => client.whole<CloudStatus>('GET', cloudPath(id, '/status'));
+  const first = await read();
+  if (!watch) {
+    if (output) printJson(first);
+    else print(view(first));
+    return EXIT.done;
+  }
+  const redraw = process.stdout.isTTY && !output ? createLogUpdate(process.stdout, { showCursor: true }) : undefined;
+  let shown = '';
+  for (let current: CloudStatus | undefined = first; current; current = await unlessMissing(read())) {
+    const text = output ? JSON.stringify(current) : `${view(current)}\n`;
+    if (text !== shown) (redraw ?? print)(text);
+    shown = text;
+    await sleep(2 * SECOND);
+  }
+  if (!output) print(`${cloudName(id)} is deleted`);
+  return EXIT.done;
+}

@@ -1,0 +1,105 @@
+import { Refusal } from '../../model/errors.ts';
+import { type CloudId, checkedName, cloudName } from '../../model/names.ts';
+import { protectedRefusal } from '../../model/phase.ts';
+import type { Abandonment, CloudStatus, Operation } from '../../model/status.ts';
+import { listOf } from '../../model/text.ts';
+import { Client, cloudPath, isNotFound } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { exitOf, explain, follow } from '../follow.ts';
+import { Progress } from '../output/progress.ts';
+import { ask, canAsk, oneLine, print, printJson, tell } from '../output/terminal.ts';
+
+export interface TerminateOptions {
+  yes?: boolean;
+  abandon?: string[];
+  wait: boolean;
+  timeout: number;
+  ignoreNotFound?: boolean;
+  output?: 'json';
+}
+
+async function confirm(verb: 'terminate' | 'delete', status: CloudStatus): Promise<void> {
+  const name = cloudName(status);
+  if (status.protected && status.clusters.length > 0) throw protectedRefusal(status);
+  const where = (adopted: boolean) =>
+    status.clusters.filter((cluster) => Boolean(cluster.adopted) === adopted).map((cluster) => cluster.name);
+  const effects = [
+    where(false).length > 0 &&
+      `DELETES namespace "${status.namespace}" and everything in it on ${listOf(where(false), 50)}`,
+    where(true).length > 0 &&
+      `removes what Logicloud put in the adopted namespace "${status.namespace}" on ${listOf(where(true), 50)}`,
+    verb === 'delete' && 'removes its definition and revisions',
+  ].filter(Boolean);
+  const warning = `To ${verb} ${name} ${effects.join(', and ') || 'changes no cluster, as it is on none'}.`;
+  if (!canAsk()) throw new Refusal('invalid', `${warning} There is no terminal to ask on, so give --yes`);
+  tell(warning, 'red');
+  if (!(await ask('Go ahead?'))) throw new Refusal('invalid', 'called off; nothing was changed');
+}
+
+export function leftBehind(where: string, objects: readonly string[]): string {
+  return [`Abandoned ${where}, which may still hold:`, ...objects.map((object) => `  ${oneLine(object)}`)].join('\n');
+}
+
+export async function terminate(verb: 'terminate' | 'delete', id: CloudId, options: TerminateOptions): Promise<Exit> {
+  const client = new Client();
+  const name = cloudName(id);
+  const { abandon } = options;
+  const say = options.output ? tell : print;
+  let before: CloudStatus;
+  let started: Operation;
+  try {
+    before = await client.whole<CloudStatus>('GET', cloudPath(id, '/status'), undefined, { quota: 'applied' });
+    if (!options.yes) await confirm(verb, before);
+    started = await (verb === 'delete'
+      ? client.send<Operation>('DELETE', cloudPath(id), undefined, { abandon: abandon?.join(',') })
+      : client.send<Operation>('POST', cloudPath(id, '/terminate'), { abandon }));
+  } catch (error) {
+    if (!options.ignoreNotFound || !isNotFound(error)) throw error;
+    tell(`There is no logical cloud ${name}.`);
+    return EXIT.done;
+  }
+  if (!options.wait) {
+    if (options.output) printJson(started);
+    say(`${name}: ${verb} started (operation ${started.id})`);
+    return EXIT.done;
+  }
+
+  const progress = new Progress();
+  progress.show({
+    ...id,
+    clusters: before.clusters.map((cluster) => ({ ...cluster, phase: 'Terminating', message: '' })),
+  });
+  const result = await follow(client, id, started, {
+    progress,
+    deadline: Date.now() + options.timeout,
+    abandoned: abandon,
+  }).finally(() => progress.end());
+  const records = abandon ? await client.list<Abandonment>(cloudPath(id, '/abandoned')) : [];
+  const abandoned = records.filter(({ operation }) => operation === started.id);
+  if (options.output) printJson({ ...result.operation, abandoned });
+  for (const { cluster, reason, objects } of abandoned) say(leftBehind(`${cluster} (${oneLine(reason)})`, objects));
+  explain(result);
+  if (result.operation.status === 'Succeeded')
+    say(
+      `${name} is ${verb === 'delete' ? 'deleted' : 'Terminated'}: ${abandoned.length > 0 ? 'the rest is gone' : 'everything is gone'}`,
+    );
+  else if (result.status?.clusters.some(({ phase }) => phase === 'Unreachable'))
+    tell('To give up on a cluster that will not come back, add --abandon CLUSTER.');
+  return exitOf(result.operation);
+}
+
+export async function deleteProject(name: string, options: TerminateOptions): Promise<Exit> {
+  if (options.abandon || !options.wait)
+    throw new Refusal(
+      'invalid',
+      '--abandon and --no-wait are for logical clouds; a project is deleted at once, when it is empty',
+    );
+  let deleted = true;
+  await new Client().send('DELETE', `/v1/projects/${checkedName(name)}`).catch((error: unknown) => {
+    if (!options.ignoreNotFound || !isNotFound(error)) throw error;
+    deleted = false;
+  });
+  if (options.output) printJson({ project: name, deleted });
+  else print(deleted ? `Project ${name} is deleted` : `There is no project ${name}`);
+  return EXIT.done;
+}

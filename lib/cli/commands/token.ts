@@ -1,0 +1,29 @@
+import { type CloudId, checkedName } from '../../model/names.ts';
+import type { IssuedToken } from '../../model/views.ts';
+import { Client, cloudPath } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { print, printJson } from '../output/terminal.ts';
+
+export const EXEC_API_VERSION = 'client.authentication.k8s.io/v1';
+
+export interface TokenOptions {
+  member: string;
+  cluster?: string;
+  duration?: string;
+  output?: 'json';
+}
+
+export async function token(id: CloudId, { member, cluster, duration, output }: TokenOptions): Promise<Exit> {
+  const issued = await new Client().send<IssuedToken>('POST', cloudPath(id, `/members/${checkedName(member)}/token`), {
+    cluster,
+    duration,
+  });
+  if (output)
+    printJson({
+      apiVersion: EXEC_API_VERSION,
+      kind: 'ExecCredential',
+      status: { token: issued.token, expirationTimestamp: issued.expiresAt },
+    });
+  else print(issued.token);
+  return EXIT.done;
+}

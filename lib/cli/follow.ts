@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../model/duration.ts';
+import { type CloudId, cloudName } from '../model/names.ts';
+import type { CloudStatus, Operation } from '../model/status.ts';
+import { ApiError, type Client, cloudPath, unlessMissing } from './client.ts';
+import { EXIT, type Exit } from './exit.ts';
+import type { Progress } from './output/progress.ts';
+import { tell } from './output/terminal.ts';
+
+/** Long enough for a local host to restart. */
+const OUTAGE_OUTLASTED = 30 * SECOND;
+
+export interface Followed {
+  id: CloudId;
+  /** Still Running if the time ran out. */
+  operation: Operation;
+  /** Undefined once the logical cloud is deleted. */
+  status: CloudStatus | undefined;
+}
+
+/** Asks often at first, since most operations end within a second, and rides out a short outage. */
+async function poll<T>(deadline: number, look: () => Promise<T>, isOver: (seen: T) => boolean): Promise<T> {
+  let heardAt = Date.now();
+  for (let pause = 50; ; pause = Math.min(pause * 1.1, SECOND)) {
+    await sleep(Math.max(0, Math.min(pause, deadline - Date.now())));
+    try {
+      const seen = await look();
+      heardAt = Date.now();
+      if (isOver(seen) || heardAt >= deadline) return seen;
+    } catch (error) {
+      const passing = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+      if (!passing || Date.now() > Math.min(heardAt + OUTAGE_OUTLASTED, deadline)) throw error;
+    }
+  }
+}
+
+function operationPath({ project, logicalCloud: name, id }: Operation): string {
+  return project && name ? cloudPath({ project, name }, `/operations/${id}`) : `/v1/operations/${id}`;
+}
+
+export function awaitOperation(client: Client, started: Operation, deadline: number): Promise<Operation> {
+  return poll(
+    deadline,
+    () => client.get<Operation>(operationPath(started)),
+    ({ status }) => status !== 'Running',
+  );
+}
+
+/** Whether a newer request does all that an overtaken one would have. */
+function standsInFor(newer: Operation, older: Operation): boolean {
+  return (
+    (newer.type === older.type && newer.revision === older.revision) ||
+    (newer.type === 'delete' && older.type === 'terminate')
+  );
+}
+
+/** Shows a logical cloud's progress until its operation ends, or the deadline passes. */
+export function follow(
+  client: Client,
+  id: CloudId,
+  started: Operation,
+  watch: { progress: Progress; deadline: number; abandoned?: readonly string[] },
+): Promise<Followed> {
+  let operation = started;
+  const look = async (): Promise<Followed> => {
+    const status = await unlessMissing(
+      client.whole<CloudStatus>('GET', cloudPath(id, '/status'), undefined, { quota: 'applied' }),
+    );
+    const current = status?.operation;
+    const stillOurs = current !== undefined && (current.id === operation.id || standsInFor(current, operation));
+    operation = stillOurs ? current : await client.get<Operation>(operationPath(operation));
+    if (stillOurs || !status) watch.progress.show(status ?? { ...id, clusters: [] }, watch.abandoned);
+    return { id, operation, status };
+  };
+  // A deletion's outcome is written a moment before its records go.
+  const isOver = (seen: Followed) =>
+    seen.operation.status !== 'Running' &&
+    !(seen.status?.operation?.type === 'delete' && seen.status.phase === 'Terminated');
+  return poll(watch.deadline, look, isOver);
+}
+
+export function exitOf({ status, onlyUnreachable }: Operation): Exit {
+  return status === 'Succeeded' ? EXIT.done : onlyUnreachable ? EXIT.unreachable : EXIT.failed;
+}
+
+/** Says why an operation did not succeed, cluster by cluster. */
+export function explain({ id, operation, status }: Followed): void {
+  if (operation.status === 'Succeeded') return;
+  const name = cloudName(id);
+  if (operation.status === 'Superseded' || operation.status === 'Stopped') {
+    tell(`${name}: the ${operation.type} was ${operation.message}.`, 'red');
+    return;
+  }
+  for (const { name: cluster, phase, message, blockers } of status?.clusters.filter((each) => each.phase !== 'Ready') ??
+    []) {
+    const unsaid = blockers.filter(({ reason }) => !message.includes(reason) && phase !== 'Unreachable');
+    tell(`${name} on ${cluster} is ${phase}${message ? `: ${message}` : ''}`, 'red');
+    for (const { object, reason } of unsaid) tell(`  ${object}: ${reason}`);
+  }
+  if (operation.status === 'Running')
+    tell(
+      `Stopped waiting for ${name}; the ${operation.type} goes on. "logicloud status ${name} --watch" follows it.`,
+      'yellow',
+    );
+  else if (operation.onlyUnreachable) tell(`${name}: the sweep finishes the job when the cluster is back.`, 'yellow');
+}

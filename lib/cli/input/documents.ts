@@ -1,0 +1,168 @@
+import { dirname, sep } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { type Document, parseDocument } from '../../model/document.ts';
+import { type Problem, Refusal } from '../../model/errors.ts';
+import { dig, fieldsAt, isFields, listAt, textAt, unfitForJson } from '../../model/json.ts';
+import { isList } from '../../model/manifest.ts';
+import { cloudName, DEFAULT_PROJECT } from '../../model/names.ts';
+import { beside, filesIn, InputError, identityOf, isFolder, parseFile, readBytes, STDIN, shownAs } from './files.ts';
+import { readKubeconfig } from './kubeconfig-file.ts';
+import { describeAt, faultAt, placeOf, type Source, sourcesOf, within } from './source.ts';
+
+export interface Loaded<Kind extends Document = Document> {
+  document: Kind;
+  /** As in "LogicalCloud shop/checkout". */
+  title: string;
+  /** A problem with the file and line of its path, which for a manifest may be in another file. */
+  describe(problem: Problem): string;
+}
+
+const isOurs = ({ value }: Source) => textAt(value, 'apiVersion')?.startsWith('logicloud/') === true;
+const folderOf = ({ file }: Source) => (file === STDIN ? '.' : dirname(file));
+const fileNamedBy = (manifest: unknown) =>
+  isFields(manifest) && !('kind' in manifest) ? textAt(manifest, 'file') : undefined;
+
+export async function bytesOf(file: string): Promise<Buffer> {
+  return file === STDIN ? buffer(process.stdin) : readBytes(file);
+}
+
+/** Errors about a file as a whole point at the line that names it. */
+function named<T>(source: Source, path: string[], read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof InputError && !/^[^\n]*:\d+: /.test(error.message)
+      ? faultAt(source, path, error.message)
+      : error;
+  }
+}
+
+function objectsOf(source: Source): Source[] {
+  return isList(source.value)
+    ? listAt(source.value, 'items').flatMap((item, index) => objectsOf(within(source, item, 'items', index)))
+    : [source];
+}
+
+/** Every object of a document's manifests, with files read and Lists opened, in the order that the server gets them. */
+function manifestsOf(source: Source): Source[] {
+  return listAt(source.value, 'spec', 'manifests').flatMap((manifest, index) => {
+    const entry = within(source, manifest, 'spec', 'manifests', index);
+    const given = fileNamedBy(manifest);
+    if (given === undefined) return objectsOf(entry);
+    const extra = Object.keys(fieldsAt(manifest)).find((key) => key !== 'file');
+    if (extra) throw faultAt(entry, [extra], 'unknown field; an entry with file has no other');
+    const path = beside(folderOf(source), given);
+    const found = named(entry, ['file'], () =>
+      filesIn(path).flatMap((file) => sourcesOf(file, parseFile(file))),
+    ).filter((each) => !isOurs(each));
+    // An empty result would prune everything that the file used to hold.
+    if (found.length === 0)
+      throw faultAt(entry, ['file'], `${path} holds no manifests; remove this entry if that is meant`);
+    return found.flatMap((each) => objectsOf(withinLimits(each)));
+  });
+}
+
+function withinLimits(source: Source): Source {
+  const unfit = unfitForJson(source.value);
+  if (unfit) throw faultAt(source, unfit.path, unfit.message);
+  return source;
+}
+
+function load(source: Source): Loaded {
+  const { value } = withinLimits(source);
+  if (!isFields(value)) throw faultAt(source, [], 'a document must be a map with apiVersion, kind, metadata and spec');
+  if (
+    !isOurs(source) &&
+    typeof value.apiVersion === 'string' &&
+    !['LogicalCloud', 'Project', 'Cluster'].includes(String(value.kind))
+  ) {
+    throw faultAt(
+      source,
+      ['apiVersion'],
+      'this is not a logicloud/v1 document. A Kubernetes object belongs under spec.manifests of a LogicalCloud',
+    );
+  }
+  const manifests =
+    value.kind === 'LogicalCloud' && Array.isArray(dig(value, 'spec', 'manifests')) ? manifestsOf(source) : undefined;
+  const describe = ({ path, message }: Problem) => {
+    const [spec, field, index, ...inner] = path;
+    const manifest =
+      spec === 'spec' && field === 'manifests' && typeof index === 'number' ? manifests?.[index] : undefined;
+    return manifest ? describeAt(manifest, { path: inner, message }) : describeAt(source, { path, message });
+  };
+  try {
+    const document = parseDocument(
+      manifests
+        ? { ...value, spec: { ...fieldsAt(value, 'spec'), manifests: manifests.map((each) => each.value) } }
+        : value,
+    );
+    if (document.kind === 'Cluster' && document.spec.kubeconfig.file !== undefined) {
+      const { file, context } = document.spec.kubeconfig;
+      document.spec.kubeconfig = {
+        inline: named(source, ['spec', 'kubeconfig', 'file'], () =>
+          readKubeconfig(beside(folderOf(source), file), context),
+        ),
+      };
+    }
+    const name =
+      document.kind === 'LogicalCloud'
+        ? cloudName({ project: DEFAULT_PROJECT, ...document.metadata })
+        : document.metadata.name;
+    return { document, title: `${document.kind} ${name}`, describe };
+  } catch (error) {
+    throw error instanceof Refusal ? new InputError(error.problems.map(describe).join('\n')) : error;
+  }
+}
+
+function attempt<T>(work: () => T): T | InputError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
+}
+
+function pathsNamedBy(source: Source): string[] {
+  const paths = [
+    ...listAt(source.value, 'spec', 'manifests').map(fileNamedBy),
+    textAt(source.value, 'spec', 'kubeconfig', 'file'),
+  ];
+  return paths.flatMap((path) => (path === undefined ? [] : [identityOf(beside(folderOf(source), path))]));
+}
+
+/** Reads and checks every document under the given paths. It reports all that is wrong, not only the first. */
+export async function loadDocuments(paths: readonly string[]): Promise<Loaded[]> {
+  const listed = paths.flatMap((path) =>
+    path !== STDIN && isFolder(path)
+      ? filesIn(path).map((file) => ({ file, found: true }))
+      : [{ file: path, found: false }],
+  );
+  const distinct = [...new Map(listed.map((each) => [identityOf(each.file), each])).values()];
+  const stdin = paths.includes(STDIN) ? await bytesOf(STDIN) : undefined;
+  const files = distinct.map((each) => ({
+    ...each,
+    read: attempt(() => sourcesOf(each.file, parseFile(each.file, each.file === STDIN ? stdin : undefined))),
+  }));
+
+  const namedPaths = files.flatMap(({ read }) =>
+    read instanceof InputError ? [] : read.filter(isOurs).flatMap(pathsNamedBy),
+  );
+  const isNamed = (file: string) => namedPaths.some((path) => `${identityOf(file)}${sep}`.startsWith(path + sep));
+  const errors: string[] = [];
+  const loaded = new Map<string, Loaded & { source: Source }>();
+  for (const { file, found, read } of files) {
+    const skipOthers = found && isNamed(file);
+    if (read instanceof InputError && !skipOthers) errors.push(read.message);
+    for (const source of read instanceof InputError ? [] : read.filter((each) => !skipOthers || isOurs(each))) {
+      const result = attempt(() => load(source));
+      const twin = result instanceof InputError ? undefined : loaded.get(result.title);
+      if (result instanceof InputError) errors.push(result.message);
+      else if (twin) errors.push(`${placeOf(source)}: ${result.title} is already defined at ${placeOf(twin.source)}`);
+      else loaded.set(result.title, { ...result, source });
+    }
+  }
+  if (errors.length > 0) throw new InputError([...new Set(errors)].join('\n'));
+  if (loaded.size === 0) throw new InputError(`${paths.map(shownAs).join(', ')}: there are no documents here`);
+  return [...loaded.values()];
+}

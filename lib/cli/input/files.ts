@@ -1,0 +1,103 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
+import { messageOf, systemCode } from '../../model/errors.ts';
+import { parseYaml, SyntaxFault, type YamlDocument } from '../../model/yaml.ts';
+
+export const STDIN = '-';
+
+/** Far above the limit on one document, since a file may hold many. */
+const FILE_BYTES = 64 * 1024 * 1024;
+
+/** Faults in what the user gave, each on a line that starts with its place. */
+export class InputError extends Error {
+  override readonly name = 'InputError';
+}
+
+export function shownAs(file: string): string {
+  return file === STDIN ? '<stdin>' : file;
+}
+
+export function beside(folder: string, path: string): string {
+  return isAbsolute(path) ? path : join(folder, path);
+}
+
+function unreadable(path: string, error: unknown): InputError {
+  const causes: Record<string, string> = {
+    ENOENT: 'there is no such file or folder',
+    EACCES: 'permission denied',
+    EISDIR: 'it is a folder',
+  };
+  return new InputError(`${shownAs(path)}: ${causes[systemCode(error) ?? ''] ?? messageOf(error)}`);
+}
+
+export function readBytes(file: string): Buffer {
+  try {
+    if (file !== STDIN && statSync(file).size > FILE_BYTES)
+      throw new Error('it is larger than the limit of 64 MiB for a file');
+    return readFileSync(file);
+  } catch (error) {
+    throw unreadable(file, error);
+  }
+}
+
+/** UTF-16 is told by its byte-order mark or, as YAML specifies, by the zero byte of its first character. */
+export function decode(bytes: Buffer, file: string): string {
+  const [first, second] = bytes;
+  const encoding =
+    (first === 0xfe && second === 0xff) || first === 0
+      ? 'utf-16be'
+      : (first === 0xff && second === 0xfe) || second === 0
+        ? 'utf-16le'
+        : 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const [before = ''] = new TextDecoder(encoding).decode(bytes).split('\uFFFD');
+    throw new InputError(
+      `${shownAs(file)}:${before.split('\n').length}: this is not ${encoding.toUpperCase()} text; save the file as UTF-8`,
+    );
+  }
+}
+
+export function atLine<T>(file: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof SyntaxFault ? new InputError(`${shownAs(file)}:${error.line}: ${error.message}`) : error;
+  }
+}
+
+export function parseFile(file: string, bytes: Buffer = readBytes(file)): YamlDocument[] {
+  return atLine(file, () => parseYaml(decode(bytes, file)));
+}
+
+export function identityOf(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path;
+  }
+}
+
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+/** A file itself, or the YAML and JSON files under a folder, in a fixed order and without hidden ones. */
+export function filesIn(path: string, visited = new Set<string>()): string[] {
+  if (!isFolder(path)) return [path];
+  if (visited.has(identityOf(path))) return [];
+  visited.add(identityOf(path));
+  return readdirSync(path)
+    .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+    .sort()
+    .flatMap((name) => {
+      const inner = join(path, name);
+      if (statSync(inner, { throwIfNoEntry: false })?.isDirectory()) return filesIn(inner, visited);
+      return /\.(ya?ml|json)$/i.test(name) ? [inner] : [];
+    });
+}

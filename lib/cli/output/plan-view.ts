@@ -1,0 +1,104 @@
+import { canonical } from '../../model/json.ts';
+import { cloudName } from '../../model/names.ts';
+import type { Change, CloudPlan, ClusterPlan, FieldChange } from '../../model/plan.ts';
+import { count, listOf } from '../../model/text.ts';
+import { oneLine, paint, type Style } from './terminal.ts';
+
+const SIGNS: Record<Change['action'], [string, Style]> = {
+  create: ['+', 'green'],
+  update: ['~', 'yellow'],
+  replace: ['±', 'magenta'],
+  delete: ['-', 'red'],
+};
+
+export function line(indent: number, text: string, style?: Style): string {
+  return ' '.repeat(indent) + paint(style, oneLine(text));
+}
+
+export function fieldLine(indent: number, { path, from, to }: FieldChange): string {
+  if (from === undefined) return line(indent, `+ ${path}: ${JSON.stringify(to)}`, 'green');
+  if (to === undefined) return line(indent, `- ${path}: ${JSON.stringify(from)}`, 'red');
+  return line(indent, `~ ${path}: ${JSON.stringify(from)} → ${JSON.stringify(to)}`, 'yellow');
+}
+
+function changeLines({ action, object, fields, omitted }: Change): string[] {
+  const [sign, style] = SIGNS[action];
+  return [
+    line(4, `${sign} ${action} ${object}`, style),
+    ...fields.map((field) => fieldLine(8, field)),
+    ...(omitted ? [line(8, `and ${count(omitted, 'more field')}`, 'dim')] : []),
+  ];
+}
+
+function namesOf(clusters: readonly ClusterPlan[]): string {
+  return listOf(
+    clusters.map(({ name }) => name),
+    20,
+  );
+}
+
+function groupsOf(
+  clusters: readonly ClusterPlan[],
+  keyOf: (cluster: ClusterPlan) => unknown,
+): [ClusterPlan, ...ClusterPlan[]][] {
+  const groups = new Map<string, [ClusterPlan, ...ClusterPlan[]]>();
+  for (const cluster of clusters) {
+    const key = canonical(keyOf(cluster));
+    groups.set(key, groups.has(key) ? [...(groups.get(key) ?? [cluster]), cluster] : [cluster]);
+  }
+  return [...groups.values()];
+}
+
+export function hasChanges({ definition, clusters }: CloudPlan): boolean {
+  return (
+    definition !== 'none' ||
+    clusters.some(({ action, changes }) => changes.length > 0 || action === 'join' || action === 'leave')
+  );
+}
+
+/** One logical cloud's plan. Clusters whose changes are the same are shown once. */
+export function planLines(plan: CloudPlan): string[] {
+  const { clusters, definition, namespace } = plan;
+  const state = {
+    create: 'new',
+    update: 'changed',
+    none: hasChanges(plan) ? 'as stored, but the clusters differ' : 'no changes',
+  }[definition];
+  const lines = [line(0, `LogicalCloud ${cloudName(plan)}: ${state}`, 'bold')];
+  const mention = (some: readonly ClusterPlan[], text: (names: string) => string, style: Style) => {
+    if (some.length > 0) lines.push(line(2, text(namesOf(some)), style));
+  };
+  const doing = (action: ClusterPlan['action']) => clusters.filter((cluster) => cluster.action === action);
+  mention(doing('join'), (names) => `joins ${names}`, 'green');
+  mention(doing('leave'), (names) => `leaves ${names}`, 'red');
+  mention(
+    doing('unselect'),
+    (names) => `no longer chooses ${names}, but is protected and stays there as Unselected`,
+    'yellow',
+  );
+  if (clusters.length === 0) lines.push(line(2, 'chooses no cluster', 'yellow'));
+  const doomed = clusters.filter(({ deletesNamespace }) => deletesNamespace);
+  if (doomed.length > 0) {
+    lines.push(
+      `  ${paint('bold', line(0, `WARNING: namespace "${namespace}" and everything in it would be DELETED on ${namesOf(doomed)}`, 'red'))}`,
+    );
+  }
+  for (const group of groupsOf(
+    clusters.filter(({ changes, problems }) => changes.length + problems.length > 0),
+    ({ changes, problems }) => [changes, problems],
+  )) {
+    const [{ changes, problems }] = group;
+    lines.push(
+      line(2, `on ${namesOf(group)}:`),
+      ...problems.map((problem) => line(4, `! would fail: ${problem}`, 'red')),
+      ...changes.flatMap(changeLines),
+    );
+  }
+  for (const group of groupsOf(
+    clusters.filter(({ unchecked }) => unchecked),
+    ({ unchecked }) => unchecked,
+  )) {
+    mention(group, (names) => `? could not check ${names}: ${group[0].unchecked}`, 'yellow');
+  }
+  return lines;
+}

@@ -1,0 +1,86 @@
+import pMap from 'p-map';
+import type { Cluster } from '../model/cluster.ts';
+import type { Document } from '../model/document.ts';
+import type { LogicalCloud } from '../model/logical-cloud.ts';
+import { type CloudId, DEFAULT_PROJECT } from '../model/names.ts';
+import type { CloudPlan, DocumentPlan } from '../model/plan.ts';
+import type { Project } from '../model/project.ts';
+import { ApiError, type Client, cloudPath } from './client.ts';
+import type { Loaded } from './input/documents.ts';
+import { InputError } from './input/files.ts';
+
+export const AT_ONCE = { concurrency: 8 };
+
+export interface Review {
+  projects: Loaded<Project>[];
+  clusters: (Loaded<Cluster> & { plan: DocumentPlan })[];
+  clouds: (Loaded<LogicalCloud> & { plan: CloudPlan })[];
+  /** The Projects and Clusters of the input, as the plan routes take them. Undefined if there are none. */
+  assumed: object | undefined;
+}
+
+export function idOf({ metadata }: LogicalCloud): CloudId {
+  return { project: metadata.project ?? DEFAULT_PROJECT, name: metadata.name };
+}
+
+/** Turns the server's refusal of a document into errors at its file and line. */
+export async function located<T>({ describe, title }: Loaded, request: Promise<T>): Promise<T> {
+  return request.catch((error: unknown) => {
+    if (!(error instanceof ApiError) || !error.code || error.status >= 500 || error.status === 401) throw error;
+    const problems = error.problems.length > 0 ? error.problems : [{ path: [], message: `${title}: ${error.message}` }];
+    throw new InputError(problems.map(describe).join('\n'));
+  });
+}
+
+function ofKind<Kind extends Document['kind']>(all: readonly Loaded[], kind: Kind) {
+  return all.filter((each): each is Loaded<Extract<Document, { kind: Kind }>> => each.document.kind === kind);
+}
+
+/** Has the server check every document, counting the input's Projects and Clusters as stored. It stores nothing. */
+export async function review(
+  client: Client,
+  all: readonly Loaded[],
+  options: { live: boolean; reclaim?: boolean },
+): Promise<Review> {
+  const [projects, clusters] = [ofKind(all, 'Project'), ofKind(all, 'Cluster')];
+  const fleet = {
+    projects: projects.map(({ document }) => ({ name: document.metadata.name, spec: document.spec ?? {} })),
+    clusters: clusters.map(({ document }) => ({
+      name: document.metadata.name,
+      labels: document.metadata.labels ?? {},
+    })),
+  };
+  // Without them the request stays inside the project's own path, which is all that its owner may call.
+  const assumed = projects.length + clusters.length > 0 ? fleet : undefined;
+  const query = { live: String(options.live), reclaim: options.reclaim ? 'true' : undefined };
+  const errors: string[] = [];
+
+  async function planned<Kind extends Document, Plan>(
+    some: readonly Loaded<Kind>[],
+    request: (document: Kind) => Promise<Plan>,
+  ) {
+    const ask = async (loaded: Loaded<Kind>) => {
+      try {
+        return [{ ...loaded, plan: await located(loaded, request(loaded.document)) }];
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        errors.push(error.message);
+        return [];
+      }
+    };
+    return (await pMap(some, ask, AT_ONCE)).flat();
+  }
+
+  const [plannedClusters, clouds] = await Promise.all([
+    planned(clusters, (document) =>
+      client.send<DocumentPlan>('POST', `/v1/clusters/${document.metadata.name}/plan`, document),
+    ),
+    planned(ofKind(all, 'LogicalCloud'), (document) =>
+      assumed
+        ? client.whole<CloudPlan>('POST', '/v1/plan', { ...assumed, document }, query)
+        : client.whole<CloudPlan>('POST', cloudPath(idOf(document), '/plan'), document, query),
+    ),
+  ]);
+  if (errors.length > 0) throw new InputError(errors.sort().join('\n'));
+  return { projects, clusters: plannedClusters, clouds, assumed };
+}

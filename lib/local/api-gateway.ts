@@ -1,0 +1,47 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { userInfo } from 'node:os';
+import type { APIGatewayProxyResult } from 'aws-lambda';
+import { Refusal } from '../model/errors.ts';
+import type { Functions } from './functions.ts';
+import { readBody } from './http.ts';
+
+function actor(): string {
+  try {
+    return `${userInfo().username} (local)`;
+  } catch {
+    return 'local';
+  }
+}
+
+/** Hands a request to the api function as API Gateway would: a proxy event, with the path as it was sent. */
+export async function proxyToApi(
+  functions: Functions,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const [path = '', ...search] = (request.url ?? '').split('?');
+  const query = new URLSearchParams(search.join('?'));
+  const body = await readBody(request);
+  const { authorization: _, 'x-amz-security-token': __, ...headers } = request.headers;
+  const event = {
+    httpMethod: request.method,
+    path,
+    headers,
+    multiValueQueryStringParameters: Object.fromEntries([...query.keys()].map((key) => [key, query.getAll(key)])),
+    body: body.length > 0 ? body.toString('base64') : null,
+    isBase64Encoded: true,
+    requestContext: { path, identity: { user: actor() } },
+  };
+  try {
+    const result = (await functions.invoke('api', event)) as APIGatewayProxyResult;
+    response
+      .writeHead(result.statusCode, result.headers as Record<string, string>)
+      .end(Buffer.from(result.body, 'base64'));
+  } catch (error) {
+    const name = error instanceof Error ? error.name : '';
+    if (name === 'Lambda.RequestEntityTooLargeException')
+      throw new Refusal('too-large', 'the body is too large; a document is limited to 4 MiB');
+    if (name === 'Sandbox.Timedout') throw new Refusal('timeout', 'the request took more than 29 s');
+    throw error;
+  }
+}

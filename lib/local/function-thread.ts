@@ -1,0 +1,35 @@
+import { pathToFileURL } from 'node:url';
+import { parentPort } from 'node:worker_threads';
+import { messageOf } from '../model/errors.ts';
+import { FUNCTION_NAMES } from '../model/system.ts';
+import { packaged } from '../packaged.ts';
+import type { Answer, Invocation } from './functions.ts';
+
+// The thread in which the local host runs the very bundles that are deployed, with an environment of their own.
+
+type Handler = (event: unknown, context: { getRemainingTimeInMillis(): number }) => Promise<unknown>;
+
+const handlers = new Map<string, Handler>();
+for (const name of FUNCTION_NAMES) {
+  const bundle: { handler: Handler } = await import(
+    pathToFileURL(packaged('dist', 'functions', name, 'index.mjs')).href
+  );
+  handlers.set(name, bundle.handler);
+}
+
+async function answer({ id, name, payload, deadline }: Invocation): Promise<Answer> {
+  try {
+    const result = await handlers.get(name)?.(JSON.parse(payload), {
+      getRemainingTimeInMillis: () => deadline - Date.now(),
+    });
+    return { id, payload: JSON.stringify(result ?? null) };
+  } catch (error) {
+    const cause = error instanceof Error ? error : new Error(messageOf(error));
+    if (cause.name !== 'Refusal')
+      console.error(JSON.stringify({ level: 'ERROR', message: `${name} failed`, cause: cause.stack }));
+    return { id, error: { name: cause.name, message: cause.message } };
+  }
+}
+
+parentPort?.on('message', async (invocation: Invocation) => parentPort?.postMessage(await answer(invocation)));
+parentPort?.postMessage('ready');

@@ -1,0 +1,163 @@
+import { once } from 'node:events';
+import { createWriteStream, existsSync } from 'node:fs';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { devNull } from 'node:os';
+import { join } from 'node:path';
+import { messageOf, Refusal, systemCode } from '../model/errors.ts';
+import { type Fields, fieldsAt } from '../model/json.ts';
+import { environmentOf } from '../model/system.ts';
+import { proxyToApi } from './api-gateway.ts';
+import { kept, lockFolder, randomSecret } from './data-folder.ts';
+import { dynamoDb, ensureTable } from './dynamodb.ts';
+import { eventBus } from './event-bus.ts';
+import { Functions, namedError } from './functions.ts';
+import { carries, readBody, refuse, sendJson } from './http.ts';
+import { keyService } from './kms.ts';
+import { MACHINE_PREFIX, StepFunctions } from './step-functions.ts';
+
+const RESOURCES = { table: 'logicloud', key: 'local', bus: 'default', machinePrefix: MACHINE_PREFIX };
+
+export interface HostOptions {
+  port: number;
+  folder: string;
+  /** Default: one that is made once and kept in the folder. */
+  token?: string;
+  /** Milliseconds, or undefined for no schedule. */
+  sweepEvery: number | undefined;
+}
+
+export interface Host {
+  url: string;
+  token: string;
+  /** Restarts what the last run left unfinished, and starts the schedule and the health check. */
+  open(): void;
+  close(): Promise<void>;
+}
+
+type Action = (request: Fields) => unknown;
+
+async function listen(port: number): Promise<Server> {
+  const server = createServer({ keepAliveTimeout: 10 * 60 * 1000 }).listen(port, '127.0.0.1');
+  await once(server, 'listening').catch((error: unknown) => {
+    const cause = systemCode(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
+    throw new Refusal('conflict', `cannot listen on port ${port}: ${cause}. Choose another with --port`);
+  });
+  return server;
+}
+
+function masterKeyOf(folder: string): Buffer {
+  const path = join(folder, 'master.key');
+  if (!existsSync(path) && existsSync(join(folder, 'table'))) {
+    throw new Refusal(
+      'conflict',
+      `${path} is missing, and the stored data cannot be read without it. Put it back, or start with an empty folder`,
+    );
+  }
+  return Buffer.from(kept(path, randomSecret), 'hex');
+}
+
+async function serveAction(
+  action: Action | undefined,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const type = 'application/x-amz-json-1.1';
+  try {
+    if (!action) throw namedError('UnknownOperationException', 'the local host does not offer this call');
+    sendJson(response, 200, action(fieldsAt(JSON.parse((await readBody(request)).toString()))), type);
+  } catch (error) {
+    sendJson(response, 400, { __type: error instanceof Error ? error.name : 'Error', message: messageOf(error) }, type);
+  }
+}
+
+/** Runs the whole system in this process: the API, and the AWS services that it needs, on one loopback port. */
+export async function startHost({ port, folder, token: given, sweepEvery }: HostOptions): Promise<Host> {
+  const lock = await lockFolder(folder);
+  const kms = keyService(masterKeyOf(folder));
+  const server = await listen(port);
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const token = given ?? kept(join(folder, 'token'), randomSecret).trim();
+  // The table and the key would give away every cluster's credentials, so only the functions may use them.
+  const internalToken = randomSecret();
+  const log = createWriteStream(join(folder, 'log.jsonl'), { flags: 'a', mode: 0o600 });
+
+  const functions = new Functions(
+    {
+      ...environmentOf(RESOURCES),
+      AWS_ENDPOINT_URL: url,
+      AWS_REGION: 'us-east-1',
+      AWS_ACCESS_KEY_ID: 'local',
+      AWS_SECRET_ACCESS_KEY: 'local',
+      AWS_SESSION_TOKEN: internalToken,
+      AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_CONFIG_FILE: devNull,
+      AWS_SHARED_CREDENTIALS_FILE: devNull,
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+    },
+    log,
+  );
+  const machines = new StepFunctions(functions);
+  const table = dynamoDb(join(folder, 'table'));
+  const forUsers: [string, Action][] = [
+    ['AWSStepFunctions.StartExecution', (request) => machines.start(request)],
+    ['AWSStepFunctions.DescribeExecution', (request) => machines.describe(request)],
+    ['AWSStepFunctions.StopExecution', (request) => machines.stop(request)],
+    ['AWSEvents.PutEvents', eventBus(join(folder, 'events.jsonl'), machines)],
+  ];
+  const userActions = new Map(forUsers);
+  const allActions = new Map([
+    ...forUsers,
+    ['TrentService.GenerateDataKey', kms.generateDataKey],
+    ['TrentService.Decrypt', kms.decrypt],
+  ]);
+  let opened = false;
+
+  async function dispatch(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (request.method === 'GET' && request.url === '/healthz')
+      return sendJson(response, opened ? 200 : 503, { status: opened ? 'ok' : 'starting' });
+    const internal = carries(request, internalToken);
+    if (!internal && !carries(request, token))
+      throw new Refusal('unauthorized', "the token is missing or wrong. Set LOGICLOUD_TOKEN to this server's");
+    const target = request.headers['x-amz-target'];
+    if (typeof target !== 'string') return proxyToApi(functions, request, response);
+    if (internal && target.startsWith('DynamoDB_')) return table(request, response);
+    return serveAction((internal ? allActions : userActions).get(target), request, response);
+  }
+
+  server.on('request', (request, response) =>
+    dispatch(request, response).catch((error: unknown) => {
+      if (!(error instanceof Refusal))
+        log.write(`${JSON.stringify({ level: 'ERROR', message: 'a request failed', cause: messageOf(error) })}\n`);
+      refuse(
+        response,
+        error instanceof Refusal
+          ? error
+          : new Refusal('internal', 'the request failed inside Logicloud; its logs say why'),
+      );
+    }),
+  );
+  await Promise.all([ensureTable(url, internalToken, RESOURCES.table), functions.start()]);
+
+  const sweep = (input: object) =>
+    machines.start({ stateMachineArn: `${MACHINE_PREFIX}reconcile`, input: JSON.stringify(input) });
+  let schedule: NodeJS.Timeout | undefined;
+  return {
+    url,
+    token,
+    open() {
+      opened = true;
+      sweep({ resume: true });
+      if (sweepEvery !== undefined) schedule = setInterval(() => sweep({}), sweepEvery);
+    },
+    async close() {
+      clearInterval(schedule);
+      machines.close();
+      await functions.close();
+      server.close();
+      server.closeAllConnections();
+      await new Promise((resolve) => log.end(resolve));
+      await lock.close();
+    },
+  };
+}

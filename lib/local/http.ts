@@ -1,0 +1,35 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Refusal } from '../model/errors.ts';
+import { PROBLEM_TYPE, problemOf } from '../model/problem.ts';
+
+/** API Gateway's own limit. */
+const BODY_BYTES = 10 * 1024 * 1024;
+
+export async function readBody(request: IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  // Read to the end even past the limit, or the client would see a reset connection and not the refusal.
+  for await (const chunk of request as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes <= BODY_BYTES) chunks.push(chunk);
+  }
+  if (bytes > BODY_BYTES) throw new Refusal('too-large', 'the body is too large; a document is limited to 4 MiB');
+  return Buffer.concat(chunks);
+}
+
+export function sendJson(response: ServerResponse, status: number, body: unknown, type = 'application/json'): void {
+  response.writeHead(status, { 'content-type': type }).end(JSON.stringify(body));
+}
+
+export function refuse(response: ServerResponse, refusal: Refusal): void {
+  const problem = problemOf(refusal);
+  sendJson(response, problem.status, problem, PROBLEM_TYPE);
+}
+
+/** Whether a request carries a token, as a bearer token or, from an AWS client, as its session token. */
+export function carries({ headers }: IncomingMessage, token: string): boolean {
+  const hash = (text: string) => createHash('sha256').update(text).digest();
+  const given = headers['x-amz-security-token'] ?? /^Bearer (.+)$/i.exec(headers.authorization ?? '')?.[1];
+  return typeof given === 'string' && timingSafeEqual(hash(given), hash(token));
+}

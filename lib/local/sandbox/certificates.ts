@@ -1,0 +1,68 @@
+import '@abraham/reflection';
+import { KeyObject, webcrypto } from 'node:crypto';
+import * as x509 from '@peculiar/x509';
+import { DAY } from '../../model/duration.ts';
+
+const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+
+export interface Pair {
+  certificate: string;
+  key: string;
+}
+
+export interface Authority extends Pair {
+  /** Good for serving on loopback, and for signing in as the subject. */
+  issue(subject: string, hosts?: readonly string[]): Promise<Pair>;
+}
+
+function validity() {
+  return {
+    notBefore: new Date(Date.now() - DAY),
+    notAfter: new Date(Date.now() + 3650 * DAY),
+    signingAlgorithm: ALGORITHM,
+  };
+}
+
+function pairOf(certificate: x509.X509Certificate, { privateKey }: webcrypto.CryptoKeyPair): Pair {
+  return {
+    certificate: `${certificate.toString('pem')}\n`,
+    key: KeyObject.from(privateKey).export({ type: 'sec1', format: 'pem' }).toString(),
+  };
+}
+
+export async function createAuthority(name: string): Promise<Authority> {
+  const newKeys = () => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
+  const keys = await newKeys();
+  const root = await x509.X509CertificateGenerator.createSelfSigned({
+    ...validity(),
+    name: `CN=${name}`,
+    keys,
+    extensions: [
+      new x509.BasicConstraintsExtension(true, 0, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
+    ],
+  });
+  return {
+    ...pairOf(root, keys),
+    async issue(subject, hosts = ['localhost']) {
+      const leaf = await newKeys();
+      const names = [
+        { type: 'ip' as const, value: '127.0.0.1' },
+        ...hosts.map((value) => ({ type: 'dns' as const, value })),
+      ];
+      const certificate = await x509.X509CertificateGenerator.create({
+        ...validity(),
+        subject,
+        issuer: root.subject,
+        publicKey: leaf.publicKey,
+        signingKey: keys.privateKey,
+        extensions: [
+          new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+          new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth, x509.ExtendedKeyUsage.clientAuth]),
+          new x509.SubjectAlternativeNameExtension(names),
+        ],
+      });
+      return pairOf(certificate, leaf);
+    },
+  };
+}
