@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { MINUTE } from '../../model/duration.ts';
 
 export const KUBERNETES_VERSION = '1.34.3';
-const ETCD_VERSION = '3.6.5';
+export const ETCD_VERSION = '3.6.5';
 
 const OFFICIAL = {
   kubernetes: `https://dl.k8s.io/release/v${KUBERNETES_VERSION}`,

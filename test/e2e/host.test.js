@@ -1,0 +1,102 @@
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { cloud, on, unique, user } from '../support/documents.js';
+import { gate } from '../support/front.js';
+import { Host, useHost } from '../support/host.js';
+import { clusters, kubectlWith } from '../support/kubectl.js';
+import { CLI, eventually, folderWith, run } from '../support/process.js';
+
+const { a } = clusters;
+
+describe('a running host', () => {
+  const host = useHost(['a'], { fronted: true });
+
+  test('after kill -9 in the middle of an apply, a restart finishes it unaided', async () => {
+    const name = unique();
+    const held = gate(host.fronts.a, ({ writes, path }) => writes && path.includes('resourcequotas'));
+    await host.apply(cloud(name, { quota: { pods: 1 }, members: [user('u1')] }), '--no-wait');
+    await held.reached;
+    await host.stop('SIGKILL');
+    held.release();
+    await host.start();
+    await host.reaches(name, { phase: 'Ready', a: 'Ready' });
+    expect(await a.can(`list pods -n ${name} --as u1`)).toBe(true);
+  });
+
+  test('a second host on the same folder or port is refused', async () => {
+    expect((await host.attempt(`serve --port 0 --data-dir ${host.folder}`)).stderr).toContain(
+      'another "logicloud serve" is using',
+    );
+    expect((await host.attempt(`serve --port ${new URL(host.url).port} --data-dir ${folderWith()}`)).stderr).toContain(
+      'it is in use',
+    );
+  });
+
+  test.each([
+    ['status Shop/x', '"Shop" is not a valid name'],
+    ['status nothing', 'there is no logical cloud nothing'],
+    ['get clustres', 'Did you mean "clusters"?'],
+    ['get projects -l a=b', '-l is for clusters and clouds'],
+    ['apply -f - --timeout 10', '"10" is not a duration'],
+    ['apply -f - --prune', "unknown option '--prune'"],
+    ['cluster add x --kubeconfig missing.yaml', 'missing.yaml: there is no such file'],
+    ['cluster add x --kubeconfig k --label env', '--label env: write it as key=value'],
+    ['delete projects shop', 'write "delete CLOUD" or "delete project NAME"'],
+  ])('"%s" fails with its cause', async (line, cause) => {
+    expect(await host.attempt(line)).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(cause) });
+  });
+});
+
+test('with no token given it makes one, which the command line finds and sends to no other server', async () => {
+  const host = Object.assign(new Host(), { token: undefined });
+  await host.start();
+  try {
+    await host.must('get projects', { env: { LOGICLOUD_URL: undefined } });
+    for (const file of ['token', 'master.key', 'config/logicloud/server.json'])
+      expect(statSync(join(host.folder, file)).mode & 0o077).toBe(0);
+    expect(
+      (await host.attempt('get projects', { env: { LOGICLOUD_URL: host.url.replace('127.0.0.1', 'localhost') } }))
+        .stderr,
+    ).toContain('the token is missing or wrong');
+
+    await host.must('use https://example.test/prod/');
+    await host.stop();
+    await host.start();
+    expect(JSON.parse(readFileSync(join(host.folder, 'config/logicloud/server.json')))).toEqual({
+      url: 'https://example.test/prod',
+    });
+  } finally {
+    expect(await host.stop()).toBe(0);
+  }
+  expect((await host.attempt('get projects')).stderr).toContain('Is "logicloud serve" running?');
+});
+
+test('data, sandbox clusters and issued credentials survive a restart, and no control plane outlives its host', async () => {
+  const host = await new Host().start('--sandbox', '1');
+  try {
+    const admin = kubectlWith(join(host.folder, 'sandbox', 'dev-1.kubeconfig'));
+    await host.apply(cloud('kept', { ...on('dev-1'), members: [{ name: 'alice', roles: ['edit'] }] }));
+    const alice = await host.as('kept', 'alice', 'dev-1');
+    await alice.must('create configmap mine');
+    await host.stop('SIGKILL');
+    await eventually(async () => expect((await admin.attempt('get namespaces')).stderr).toContain('refused'));
+
+    await host.start('--sandbox', '1');
+    expect(await host.phases('kept')).toEqual({ phase: 'Ready', 'dev-1': 'Ready' });
+    expect(await alice.names('configmaps')).toEqual(['mine']);
+    await host.must('terminate kept --yes');
+  } finally {
+    await host.stop();
+  }
+});
+
+test('without a terminal the tour runs to its end, exits 0 and leaves nothing', async () => {
+  const TMPDIR = folderWith();
+  const { code, output } = await run(process.execPath, [CLI, 'demo'], { env: { TMPDIR } });
+  expect(output).toMatch(
+    /Ready on 3 of 3[\s\S]*exceeded quota[\s\S]*cannot list resource[\s\S]*Repaired[\s\S]*is Terminated[\s\S]*NotFound/,
+  );
+  expect(code).toBe(0);
+  expect((await run('ls', ['-A', TMPDIR])).stdout).toBe('');
+  expect((await run('ps', ['-A', '-ww', '-o', 'args'])).stdout).not.toContain(TMPDIR);
+});

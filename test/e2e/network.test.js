@@ -1,0 +1,109 @@
+import { buffer } from 'node:stream/consumers';
+import { cloud, configMap, on, unique, user } from '../support/documents.js';
+import { faults } from '../support/front.js';
+import { useHost } from '../support/host.js';
+import { clusters } from '../support/kubectl.js';
+import { eventually } from '../support/process.js';
+
+const { a, b } = clusters;
+const host = useHost(['a', 'b', 'c'], { fronted: true });
+
+test('a cluster that never answers holds up no other, shows as Unreachable, and is caught up by the sweep', async () => {
+  const name = unique();
+  const members = [{ name: 'alice', roles: ['edit'] }];
+  await host.apply(cloud(name, { ...on('a', 'b', 'c'), members: [...members, user('leaver')] }));
+  let givenUp = false;
+  host.fronts.b.fault = (_, response) =>
+    response.on('close', () => {
+      givenUp = true;
+    });
+  const applying = host.tryApply(cloud(name, { ...on('a', 'b', 'c'), members }));
+  await eventually(async () =>
+    expect((await host.status(name)).clusters).toMatchObject([
+      { phase: 'Ready', revision: 2 },
+      {},
+      { phase: 'Ready', revision: 2 },
+    ]),
+  );
+  expect(givenUp).toBe(false);
+
+  expect((await applying).code).toBe(3);
+  expect(await host.status(name)).toMatchObject({ phase: 'Degraded', revision: 2 });
+  expect(await host.on(name, 'b')).toMatchObject({ phase: 'Unreachable', revision: 1, message: 'no answer in 10 s' });
+  const partial = await host.attempt(`kubeconfig ${name} --member alice -o json`);
+  expect(partial).toMatchObject({ code: 3, stderr: expect.stringContaining('no context for b') });
+  expect(JSON.parse(partial.stdout).contexts.map((context) => context.name)).toEqual(['a', 'c']);
+
+  host.fronts.b.reset();
+  await host.must('reconcile');
+  expect(await host.phases(name)).toEqual({ phase: 'Ready', a: 'Ready', b: 'Ready', c: 'Ready' });
+  expect(await b.can(`list pods -n ${name} --as leaver`)).toBe(false);
+});
+
+test('a revocation that missed a cluster says so, and the sweep completes it', async () => {
+  const name = unique();
+  await host.apply(cloud(name, { ...on('a', 'b'), members: [{ name: 'alice', roles: ['edit'] }] }));
+  const old = await host.as(name, 'alice', 'b');
+  host.fronts.b.fault = faults.down;
+  expect(await host.attempt(`revoke ${name} --member alice`)).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining('could not reach b'),
+  });
+  host.fronts.b.reset();
+  await old.must('get pods');
+  await host.must('reconcile');
+  expect((await old.attempt('get pods')).stderr).toMatch(/Forbidden|Unauthorized/);
+});
+
+test('plain-text 429s are retried after their Retry-After', async () => {
+  const name = unique();
+  const attempts = [];
+  host.fronts.a.fault = faults.when(
+    ({ writes, path }) => writes && path.includes('resourcequotas') && attempts.push(Date.now()) <= 2,
+    (_, response) => response.writeHead(429, { 'retry-after': '1' }).end('Too many requests, please try again later.'),
+  );
+  await host.apply(cloud(name, { quota: { pods: 1 } }));
+  expect(attempts).toHaveLength(3);
+  expect(attempts[2] - attempts[0]).toBeGreaterThanOrEqual(1990);
+});
+
+test.each([1, Number.POSITIVE_INFINITY])(
+  "with %s 410s on a list's second page, nothing is pruned, rewritten or called drift",
+  async (expiries) => {
+    const name = unique();
+    const names = ['c1', 'c2', 'c3', 'c4', 'c5', 'c6'];
+    const document = cloud(name, { manifests: names.map((each) => configMap(each)) });
+    await host.apply(document);
+    const front = host.fronts.a.reset();
+    let expired = 0;
+    front.fault = (request, response, forward) => {
+      if (request.path.includes('continue=') && expired < expiries) {
+        expired++;
+        return faults.status(410, 'The provided continue parameter is too old')(request, response, forward);
+      }
+      request.path = request.path.replace(/(configmaps\?.*)limit=500/, '$1limit=2');
+    };
+    await host.must(`reconcile ${name}`);
+    await host.apply(document);
+    expect(expired).toBeGreaterThan(0);
+    expect(front.writes()).toEqual([]);
+    expect(await a.names(`-n ${name} configmaps`)).toEqual(names);
+    expect(await host.on(name, 'a')).not.toHaveProperty('repaired');
+  },
+);
+
+test('a write whose reply is lost is neither repeated blindly nor taken for a stranger', async () => {
+  const name = unique();
+  const lost = new Set();
+  host.fronts.a.fault = async (request, response, forward) => {
+    if (!request.writes || lost.has(request.method + request.path)) return false;
+    lost.add(request.method + request.path);
+    await buffer(await forward(request));
+    return response.destroy();
+  };
+  await host.apply(cloud(name, { quota: { pods: 1 }, members: [user('u1')], manifests: [configMap('c')] }));
+  expect(lost.size).toBe(5);
+  expect(await a.can(`list pods -n ${name} --as u1`)).toBe(true);
+  await host.must(`terminate ${name} --yes`);
+  expect(await a.get(`namespace ${name}`)).toBeUndefined();
+});

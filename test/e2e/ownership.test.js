@@ -1,0 +1,187 @@
+import { cloud, configMap, on, project, unique, user } from '../support/documents.js';
+import { cloudPath, Host, useHost } from '../support/host.js';
+import { clusters } from '../support/kubectl.js';
+
+const { a, b } = clusters;
+const host = useHost(['a', 'b']);
+
+const namespace = (name, metadata = {}) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...metadata } });
+
+test.concurrent('a namespace made by hand is refused on that cluster, untouched, and still there after terminate', async () => {
+  const name = unique('billing');
+  await a.create(namespace(name));
+  const before = await a.get(`namespace ${name}`);
+
+  const { code, stderr } = await host.tryApply(
+    cloud(name, { ...on('a', 'b'), members: [user('u1')], quota: { pods: 1 } }),
+  );
+  expect(code).toBe(1);
+  expect(stderr).toContain(`namespace "${name}" exists and is not managed by Logicloud. Set spec.adopt`);
+  expect(await host.phases(name)).toEqual({ phase: 'Degraded', a: 'Failed', b: 'Ready' });
+  expect(await a.names(`-n ${name} quota,networkpolicy,rolebinding`)).toEqual([]);
+
+  await host.must(`terminate ${name} --yes`);
+  expect(await a.get(`namespace ${name}`)).toEqual(before);
+  expect(await b.get(`namespace ${name}`)).toBeUndefined();
+});
+
+test.concurrent('an adopted namespace gets no defaults, and is left as it was found', async () => {
+  const [team, name] = [unique('team'), unique('shop')];
+  await a.create(
+    namespace(name, { labels: { owner: 'before', kept: 'x' }, annotations: { note: 'before' } }),
+    configMap('theirs', {}, { namespace: name }),
+  );
+  const before = await a.get(`namespace ${name}`);
+  const adopting = cloud(`${team}/${name}`, {
+    adopt: true,
+    labels: { owner: 'after', added: 'x' },
+    members: [user('u1')],
+    quota: { pods: 1 },
+    manifests: [configMap('ours')],
+  });
+
+  expect((await host.tryApply([project(team, { adoptable: ['other-*'] }), adopting])).stderr).toContain(
+    'spec.adopt: the project may not adopt',
+  );
+  await host.apply([project(team, { adoptable: ['shop-*'] }), adopting]);
+  const { labels } = (await a.get(`namespace ${name}`)).metadata;
+  expect(labels).toMatchObject({ owner: 'after', added: 'x', kept: 'x' });
+  expect(Object.keys(labels)).not.toContain('pod-security.kubernetes.io/enforce');
+  expect(await a.names(`-n ${name} networkpolicy`)).toEqual([]);
+  expect(await a.can(`list pods -n ${name} --as u1`)).toBe(true);
+
+  await host.apply({ ...adopting, spec: { ...adopting.spec, adopt: false } });
+  await host.must(`delete ${team}/${name} --yes`);
+  const { metadata, status } = await a.get(`namespace ${name}`);
+  expect([metadata.uid, metadata.labels, metadata.annotations, status]).toEqual([
+    before.metadata.uid,
+    before.metadata.labels,
+    before.metadata.annotations,
+    { phase: 'Active' },
+  ]);
+  expect(await a.names(`-n ${name} quota,rolebinding,configmap`)).toEqual(['theirs']);
+});
+
+test.concurrent("an object that is somebody else's is neither changed nor deleted", async () => {
+  const [team, name] = [unique('team'), unique()];
+  await a.create(namespace(name), configMap('settings', { by: 'hand' }, { namespace: name }));
+  const before = await a.get(`-n ${name} configmap settings`);
+  const { stderr } = await host.tryApply([
+    project(team, { adoptable: [name] }),
+    cloud(`${team}/${name}`, { adopt: true, manifests: [configMap('settings', { by: 'us' })] }),
+  ]);
+  expect(stderr).toContain(`ConfigMap ${name}/settings: it exists and is not managed by Logicloud`);
+  await host.must(`terminate ${team}/${name} --yes`);
+  expect(await a.get(`-n ${name} configmap settings`)).toEqual(before);
+});
+
+test.concurrent('of two logical clouds that claim one namespace at once, one wins and the other is told who', async () => {
+  const team = unique('team');
+  await host.apply(project(team, { privileged: true }));
+  for (const adopt of [false, true]) {
+    const shared = unique();
+    const names = [`${team}/${unique()}`, `${team}/${unique()}`];
+    for (const name of names) await host.api('PUT', cloudPath(name), cloud(name, { namespace: shared, adopt }));
+    await Promise.all(names.map((name) => host.execute('apply', { project: team, logicalCloud: name.split('/')[1] })));
+
+    const results = await Promise.all(names.map((name) => host.on(name, 'a')));
+    const winner = results.findIndex(({ phase }) => phase === 'Ready');
+    expect(results[1 - winner]).toMatchObject({
+      phase: 'Failed',
+      message: `namespace "${shared}" belongs to logical cloud ${names[winner]}`,
+    });
+    await host.must(`delete ${names[1 - winner]} --yes`);
+    expect(await a.get(`namespace ${shared}`)).toMatchObject({
+      status: { phase: 'Active' },
+      metadata: { labels: { 'logicloud/cloud': names[winner].split('/')[1] } },
+    });
+  }
+});
+
+test.concurrent('derived names neither collide nor grow too long', async () => {
+  const stem = unique('n');
+  const long = (letter) => `${stem}-${letter.repeat(63)}`.slice(0, 63);
+  const cases = [
+    [`${stem}-b`, 'c', 'm'],
+    [stem, 'b-c', 'm'],
+    [long('p'), long('c'), long('m')],
+  ].map(([team, name, member]) => ({ team, name: `${team}/${name}`, member, namespace: unique() }));
+  await host.apply(
+    cases.flatMap(({ team, name, member, namespace: home }) => [
+      project(team, { privileged: true }),
+      cloud(name, {
+        namespace: home,
+        members: [{ name: member, roles: ['view', member] }],
+        roles: [
+          {
+            name: member,
+            clusterWide: true,
+            rules: [{ apiGroups: [''], resources: ['nodes'], resourceNames: [home], verbs: ['get'] }],
+          },
+        ],
+      }),
+    ]),
+  );
+  for (const { name, member, namespace: home } of cases) {
+    const kubectl = await host.as(name, member);
+    for (const other of cases) {
+      expect(await kubectl.can(`list pods -n ${other.namespace}`)).toBe(other.namespace === home);
+      expect(await kubectl.can(`get nodes/${other.namespace}`)).toBe(other.namespace === home);
+    }
+  }
+});
+
+test.concurrent('an object whose labels were stripped is still ours, and a namespace made again by hand is not', async () => {
+  const [stripped, remade] = [unique(), unique()];
+  await host.apply([cloud(stripped, { members: [user('u1')] }), cloud(remade)]);
+  await a.must(`label -n ${stripped} rolebinding --all logicloud/owner-`);
+  await host.apply(cloud(stripped));
+  expect(await a.names(`-n ${stripped} rolebinding`)).toEqual([]);
+
+  await a.must(`delete namespace ${remade}`);
+  await a.create(namespace(remade));
+  await host.must(`terminate ${remade} --yes`);
+  expect((await a.get(`namespace ${remade}`)).status.phase).toBe('Active');
+});
+
+test.concurrent('new credentials cannot swap a cluster for another, and no cluster has two names', async () => {
+  const swapped = await host.attempt(`cluster add a --kubeconfig ${clusters.c.kubeconfig}`);
+  expect(swapped).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('lead to another cluster than the one registered as a'),
+  });
+  expect((await host.attempt(`cluster add twin --kubeconfig ${a.kubeconfig}`)).stderr).toContain(
+    'already registered as a',
+  );
+  expect((await host.json('get clusters')).map(({ metadata }) => metadata)).toEqual([
+    { name: 'a', labels: { env: 'dev' } },
+    { name: 'b', labels: { env: 'staging' } },
+  ]);
+});
+
+test.concurrent('another installation changes and deletes nothing, until it is told to reclaim', async () => {
+  const name = unique();
+  await host.apply(cloud(name, { members: [user('stays'), user('leaver', 'view')] }));
+  const { uid } = (await a.get(`namespace ${name}`)).metadata;
+  const other = await new Host().start();
+  try {
+    await other.add('a');
+    const newer = cloud(name, { members: [user('stays')] });
+    expect((await other.tryApply(newer)).stderr).toContain(
+      'in another installation of Logicloud, so nothing was changed',
+    );
+    await other.must(`terminate ${name} --yes`);
+    expect(await a.can(`list pods -n ${name} --as leaver`)).toBe(true);
+
+    await other.apply(newer, '--reclaim');
+    expect((await a.get(`namespace ${name}`)).metadata.uid).toBe(uid);
+    expect([await a.can(`list pods -n ${name} --as stays`), await a.can(`list pods -n ${name} --as leaver`)]).toEqual([
+      true,
+      false,
+    ]);
+    expect((await host.attempt(`reconcile ${name}`)).code).toBe(1);
+    expect(await a.can(`list pods -n ${name} --as leaver`)).toBe(false);
+  } finally {
+    await other.stop();
+  }
+});

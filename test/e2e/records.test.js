@@ -1,0 +1,141 @@
+import { PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { parseDocument } from '../../lib/model/document.ts';
+import { putCloud } from '../../lib/operations/define.ts';
+import { submit } from '../../lib/operations/requests.ts';
+import { beginSweep } from '../../lib/operations/sweep/begin.ts';
+import { sweepBatch } from '../../lib/operations/sweep/cluster.ts';
+import { finishSweep } from '../../lib/operations/sweep/finish.ts';
+import { check, finish, render, workOnBatch } from '../../lib/operations/tasks.ts';
+import { cloud, configMap, HOLD, LET_GO, unique, user } from '../support/documents.js';
+import { clusters } from '../support/kubectl.js';
+import { eventually } from '../support/process.js';
+import { useServices, WRITE } from '../support/services.js';
+
+// What cannot be staged from outside: the passing of hours, a restored table, EventBridge being away.
+
+const { a } = clusters;
+const services = useServices(['a']);
+
+const newCloud = () => ({ project: 'default', name: unique() });
+const placementOf = (id) => services.store.placements.get({ ...id, cluster: 'a' });
+const longAgo = (hours) => new Date(Date.now() - hours * 3_600_000).toISOString();
+
+async function carryOut(id, type) {
+  const ticket = { ...id, operation: (await submit(services, id, { type }, WRITE)).id };
+  for (const batch of (await render(services, ticket)).batches)
+    await workOnBatch(services, { ticket, clusters: batch });
+  return ticket;
+}
+
+async function apply(id, spec) {
+  await putCloud(services, id, parseDocument(cloud(id.name, spec)), WRITE);
+  return finish(services, await carryOut(id, 'apply'));
+}
+
+async function sweep() {
+  const { ticket, batches } = await beginSweep(services, { execution: unique(), input: {} });
+  for (const batch of batches) await sweepBatch(services, { ticket, clusters: batch });
+  await finishSweep(services, { ticket, results: [] });
+}
+
+test('after an hour a termination is left to the sweep, which finishes it with no new execution', async () => {
+  const { store } = services;
+  const id = newCloud();
+  await apply(id, { manifests: [configMap('held', {}, HOLD)] });
+  const ticket = await carryOut(id, 'delete');
+  expect((await check(services, ticket)).waiting).toBe(true);
+  await store.heads.update(id, (head) => ({ ...head, intent: { ...head.intent, startedAt: longAgo(1.1) } }));
+  expect((await check(services, ticket)).waiting).toBe(false);
+  expect(await finish(services, ticket)).toMatchObject({ status: 'Running', phase: 'Terminating' });
+
+  const executions = services.started.length;
+  await eventually(async () => {
+    await sweep();
+    expect((await placementOf(id)).message).toContain('example.test/hold');
+  });
+  await a.patch(`-n ${id.name} configmap held`, LET_GO);
+  await eventually(async () => {
+    await sweep();
+    expect(await store.heads.get(id)).toBeUndefined();
+  });
+  expect([await a.get(`namespace ${id.name}`), services.started.length]).toEqual([undefined, executions]);
+
+  expect((await placementOf(id)).removedAt).toBeDefined();
+  await store.placements.update({ ...id, cluster: 'a' }, (tombstone) => ({ ...tombstone, removedAt: longAgo(25) }));
+  await sweep();
+  expect(await placementOf(id)).toBeUndefined();
+});
+
+test('an operation whose execution never started is started by the sweep, once', async () => {
+  const id = newCloud();
+  const { machines } = services;
+  await putCloud(services, id, parseDocument(cloud(id.name)), WRITE);
+  const away = {
+    ...services,
+    machines: { ...machines, start: () => Promise.reject(new Error('Step Functions is away')) },
+  };
+  const operation = await submit(away, id, { type: 'apply' }, WRITE);
+  await services.store.heads.update(id, (head) => ({ ...head, intent: { ...head.intent, startedAt: longAgo(0.1) } }));
+  await Promise.all([sweep(), sweep()]);
+  expect(services.started.filter(([, name]) => name.startsWith(operation.id))).toEqual([
+    ['apply', `${operation.id}_1`, { project: 'default', logicalCloud: id.name }],
+  ]);
+});
+
+test('events wait out a failure of EventBridge, and one that is sent twice keeps its id', async () => {
+  const id = newCloud();
+  const { publish } = services;
+  services.publish = async (events) => {
+    await publish(events);
+    throw new Error('the reply was lost');
+  };
+  expect((await apply(id, {})).phase).toBe('Ready');
+  services.publish = publish;
+  const sent = () =>
+    services.published.filter(({ detail }) => detail.logicalCloud === id.name).map(({ detail }) => detail.id);
+  const before = sent();
+  await sweep();
+  const again = sent().slice(before.length);
+  expect([again.length, new Set(again)]).toEqual([3, new Set(before)]);
+  await sweep();
+  expect(sent()).toHaveLength(before.length + 3);
+});
+
+test('with records older than the cluster, no leaver regains access and nothing is deleted', async () => {
+  const { store } = services;
+  const id = newCloud();
+  await apply(id, { members: [user('leaver')] });
+  const [head, placement] = [await store.heads.get(id), await placementOf(id)];
+  await apply(id, { manifests: [configMap('newer')] });
+  await store.heads.put(id, head);
+  await store.placements.put(placement, placement);
+
+  await sweep();
+  for (const type of ['apply', 'apply', 'terminate']) await carryOut(id, type);
+  expect((await placementOf(id)).message).toContain('is newer than the records here');
+  expect([await a.can(`list pods -n ${id.name} --as leaver`), await a.names(`-n ${id.name} configmaps`)]).toEqual([
+    false,
+    ['newer'],
+  ]);
+  expect((await a.get(`namespace ${id.name}`)).status.phase).toBe('Active');
+});
+
+test('a record of a newer format is refused', async () => {
+  const Item = {
+    pk: { S: 'PROJECT#later' },
+    sk: { S: 'HEAD#x' },
+    format: { N: '2' },
+    etag: { S: 'x' },
+    data: { S: '{}' },
+  };
+  await services.dynamo.send(new PutItemCommand({ TableName: 'logicloud', Item }));
+  await expect(services.store.heads.get({ project: 'later', name: 'x' })).rejects.toThrow(
+    'has format 2, and this version of Logicloud reads 1',
+  );
+});
+
+test("one cluster's sealed credentials do not open as another's", async () => {
+  const record = await services.store.clusters.get('a');
+  expect((await services.store.connectionOf(record)).server).toBe(record.server);
+  await expect(services.store.connectionOf({ ...record, name: 'other' })).rejects.toThrow('unable to authenticate');
+});

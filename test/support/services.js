@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { Pool } from '../../lib/kube/pool.ts';
+import { dynamoDb, ensureTable } from '../../lib/local/dynamodb.ts';
+import { keyService } from '../../lib/local/kms.ts';
+import { putCluster } from '../../lib/operations/register.ts';
+import { Store } from '../../lib/store/store.ts';
+import { Table } from '../../lib/store/table.ts';
+import { Vault } from '../../lib/store/vault.ts';
+import { clusters } from './kubectl.js';
+
+export const WRITE = { actor: 'test' };
+
+/** The operations' services in this process, on a table in memory. No machine runs: the test calls the tasks. */
+export function useServices(names) {
+  const services = {
+    pool: new Pool(),
+    deadline: Number.POSITIVE_INFINITY,
+    published: [],
+    started: [],
+    log: { info() {}, error() {} },
+  };
+  services.publish = async (events) => services.published.push(...events) && events;
+  services.machines = {
+    start: async (...execution) => void services.started.push(execution),
+    isRunning: async () => false,
+  };
+  const server = createServer(dynamoDb(undefined));
+
+  beforeAll(async () => {
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const endpoint = `http://127.0.0.1:${server.address().port}`;
+    await ensureTable(endpoint, 'test', 'logicloud');
+    const keys = keyService(randomBytes(32));
+    const kms = {
+      async send({ input }) {
+        const reply = input.CiphertextBlob
+          ? keys.decrypt({ ...input, CiphertextBlob: input.CiphertextBlob.toString('base64') })
+          : keys.generateDataKey(input);
+        return {
+          Plaintext: Buffer.from(reply.Plaintext, 'base64'),
+          CiphertextBlob: Buffer.from(reply.CiphertextBlob ?? '', 'base64'),
+        };
+      },
+    };
+    services.dynamo = new DynamoDBClient({ endpoint });
+    services.store = new Store(new Table(services.dynamo, 'logicloud'), new Vault(kms, 'test'));
+    for (const name of names) {
+      await putCluster(
+        services,
+        { metadata: { name }, spec: { kubeconfig: { inline: readFileSync(clusters[name].kubeconfig, 'utf8') } } },
+        WRITE,
+      );
+    }
+  });
+  afterAll(() => server.close().closeAllConnections());
+  return services;
+}

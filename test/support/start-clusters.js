@@ -1,0 +1,23 @@
+import { mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { obtainPrograms } from '../../lib/local/sandbox/programs.ts';
+import { startSandbox } from '../../lib/local/sandbox/sandbox.ts';
+
+/** Real control planes that all tests share. `spare` is for faults that would disturb the whole cluster. */
+export default async function startClusters() {
+  const programs = await obtainPrograms(console.error);
+  const folder = mkdtempSync(join(tmpdir(), 'logicloud-test-'));
+  globalThis.sandbox = await startSandbox(join(folder, 'clusters'), ['a', 'b', 'c', 'spare'], programs);
+  Object.assign(process.env, {
+    TEST_FOLDER: folder,
+    TEST_KUBECTL: programs.kubectl,
+    KUBECACHEDIR: join(folder, 'kubectl-cache'),
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_ACCESS_KEY_ID: 'test',
+    AWS_SECRET_ACCESS_KEY: 'test',
+    AWS_REGION: 'us-east-1',
+    AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  });
+}

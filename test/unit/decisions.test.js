@@ -1,0 +1,137 @@
+import fc from 'fast-check';
+import { ailmentOf } from '../../lib/kube/health.ts';
+import { narrowedRules } from '../../lib/kube/rules.ts';
+import { awaited, outcomeOf, pollSeconds } from '../../lib/operations/outcome.ts';
+
+test('narrowed rules allow exactly what both the old and the new rules allow', () => {
+  const some = (...words) => fc.subarray(words, { minLength: 1 });
+  const rules = fc.array(
+    fc.record({
+      apiGroups: some('', 'apps', '*'),
+      resources: some('pods', 'secrets', '*'),
+      verbs: some('get', 'delete', '*'),
+      resourceNames: fc.subarray(['x', 'y']),
+    }),
+    { maxLength: 3 },
+  );
+  const request = fc.tuple(
+    ...[
+      ['', 'apps', 'other'],
+      ['pods', 'secrets', 'other'],
+      ['get', 'delete', 'other'],
+      ['x', 'y', 'z'],
+    ].map((words) => fc.constantFrom(...words)),
+  );
+  const has = (list, word) => list.includes('*') || list.includes(word);
+  const allows = (given, [group, resource, verb, name]) =>
+    given.some(
+      (rule) =>
+        has(rule.apiGroups, group) &&
+        has(rule.resources, resource) &&
+        has(rule.verbs, verb) &&
+        (rule.resourceNames.length === 0 || rule.resourceNames.includes(name)),
+    );
+  fc.assert(
+    fc.property(
+      rules,
+      rules,
+      request,
+      (held, wanted, asked) =>
+        allows(narrowedRules(held, wanted) ?? held, asked) === (allows(held, asked) && allows(wanted, asked)),
+    ),
+    { seed: 3, numRuns: 5000 },
+  );
+});
+
+const observed = { observedGeneration: 2 };
+test.each([
+  [
+    'apps/v1',
+    'Deployment',
+    {},
+    { ...observed, replicas: 2, updatedReplicas: 1, availableReplicas: 2 },
+    { reason: '1 of its old replicas still run' },
+  ],
+  ['apps/v1', 'Deployment', { replicas: 0 }, observed, undefined],
+  [
+    'apps/v1',
+    'StatefulSet',
+    { replicas: 3 },
+    { ...observed, readyReplicas: 2, updatedReplicas: 3 },
+    { reason: '2 of 3 replicas are ready' },
+  ],
+  [
+    'apps/v1',
+    'StatefulSet',
+    { replicas: 3 },
+    { ...observed, readyReplicas: 3, updatedReplicas: 1 },
+    { reason: '1 of 3 replicas are up to date' },
+  ],
+  [
+    'apps/v1',
+    'StatefulSet',
+    { replicas: 3, updateStrategy: { rollingUpdate: { partition: 2 } } },
+    { ...observed, readyReplicas: 3, updatedReplicas: 1 },
+    undefined,
+  ],
+  [
+    'apps/v1',
+    'DaemonSet',
+    {},
+    { ...observed, desiredNumberScheduled: 4, updatedNumberScheduled: 4, numberAvailable: 3 },
+    { reason: '3 of 4 pods are available' },
+  ],
+  ['apps/v1', 'DaemonSet', {}, { observedGeneration: 1 }, { reason: 'its controller has not yet seen this version' }],
+  ['batch/v1', 'Job', {}, {}, { reason: 'it has not completed' }],
+  [
+    'batch/v1',
+    'Job',
+    {},
+    { conditions: [{ type: 'Failed', status: 'True', reason: 'BackoffLimitExceeded' }] },
+    { reason: 'it failed: BackoffLimitExceeded', failed: true },
+  ],
+  ['apiextensions.k8s.io/v1', 'CustomResourceDefinition', {}, {}, { reason: 'it is not yet established' }],
+  ['v1', 'Pod', {}, { phase: 'Succeeded', conditions: [{ type: 'Ready', status: 'False' }] }, undefined],
+  ['example.test/v1', 'Deployment', {}, {}, undefined],
+  [
+    'example.test/v1',
+    'Widget',
+    {},
+    { conditions: [{ type: 'Ready', status: 'True', observedGeneration: 1 }] },
+    { reason: 'its controller has not yet seen this version' },
+  ],
+])('health of %s %s with %j and %j', (apiVersion, kind, spec, status, expected) => {
+  expect(ailmentOf({ apiVersion, kind, metadata: { name: 'x', generation: 2 }, spec, status })).toEqual(expected);
+});
+
+describe('how long an execution waits', () => {
+  const start = Date.parse('2026-01-01T00:00:00Z');
+  const intent = (type) => ({ type, status: 'Running', startedAt: new Date(start).toISOString() });
+  const fleet = (phases, readyAfter) => ({
+    head: { generation: 1 },
+    clusters: Object.entries(phases).map(([name, phase]) => ({ name, phase })),
+    placements: new Map(
+      readyAfter === undefined
+        ? []
+        : [['a', { generation: 1, readyAt: new Date(start + readyAfter * 1000).toISOString() }]],
+    ),
+  });
+  const at = (seconds) => start + seconds * 1000;
+
+  test('an apply ends within 30 s of its last healthy cluster, and never waits for one that is down', () => {
+    const mixed = fleet({ a: 'Ready', b: 'Applying', c: 'Unreachable' }, 100);
+    expect([awaited(mixed, intent('apply'), at(120)), awaited(mixed, intent('apply'), at(126))]).toEqual([['b'], []]);
+    expect(126 + pollSeconds(intent('apply'), at(125))).toBeLessThanOrEqual(130);
+    expect(outcomeOf(mixed, intent('apply'))).toMatchObject({ status: 'Failed', onlyUnreachable: false });
+  });
+
+  test('a termination polls each second for 30 s, backs off, and after an hour is left to the sweep, still running', () => {
+    const stuck = fleet({ a: 'Unreachable' });
+    const polls = [];
+    for (let now = start; awaited(stuck, intent('terminate'), now).length > 0; now += polls.at(-1) * 1000)
+      polls.push(pollSeconds(intent('terminate'), now));
+    expect(polls.slice(0, 31)).toEqual([...Array(30).fill(1), 2]);
+    expect(polls.length).toBeLessThan(200);
+    expect(outcomeOf(stuck, intent('terminate'))).toMatchObject({ status: 'Running', leftToSweep: true });
+  });
+});

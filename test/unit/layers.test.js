@@ -1,0 +1,28 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
+import { packaged } from '../../lib/packaged.ts';
+
+const BELOW_OPERATIONS = ['render', 'kube', 'providers', 'store', 'model'];
+const MAY_IMPORT = {
+  model: [],
+  render: ['model'],
+  kube: ['model'],
+  providers: ['model'],
+  store: ['model'],
+  operations: BELOW_OPERATIONS,
+  api: ['operations', 'store', 'model'],
+  infra: ['model', 'packaged.ts'],
+  local: ['kube', 'providers', 'model', 'packaged.ts'],
+  cli: ['local', 'model', 'packaged.ts', '..'],
+};
+
+test.each(Object.keys(MAY_IMPORT))('lib/%s imports only from the layers below it', (layer) => {
+  const files = readdirSync(packaged('lib', layer), { recursive: true }).filter((file) => file.endsWith('.ts'));
+  const imported = files.flatMap((file) => {
+    const path = packaged('lib', layer, file);
+    const targets = [...readFileSync(path, 'utf8').matchAll(/(?:from |import\()'(\.[^']+)'/g)];
+    return targets.map(([, target]) => relative(packaged('lib'), join(dirname(path), target)).split(sep)[0]);
+  });
+  expect(imported.length).toBeGreaterThan(0);
+  expect([...new Set(imported)].filter((other) => other !== layer && !MAY_IMPORT[layer].includes(other))).toEqual([]);
+});

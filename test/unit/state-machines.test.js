@@ -1,0 +1,77 @@
+import validate from 'asl-validator';
+import { MACHINE_PREFIX, StepFunctions } from '../../lib/local/step-functions.ts';
+import { FUNCTIONS, MACHINES } from '../../lib/model/system.ts';
+import { definitionOf } from '../../lib/packaged.ts';
+import { eventually } from '../support/process.js';
+
+const statesOf = ({ States }) =>
+  Object.values(States).flatMap((state) => [state, ...(state.ItemProcessor ? statesOf(state.ItemProcessor) : [])]);
+
+/** What at least one of the engines that run these files gets wrong, often silently. */
+const UNPORTABLE = [
+  /QueryLanguage/,
+  /"Assign"/,
+  /DISTRIBUTED/,
+  /\.sync/,
+  /\$\$\.State/,
+  /\$\$\.Execution\.(StartTime|Input)/,
+  /\$[\w.]*\[\d+\]/,
+  /"Is\w+":\s*false/,
+  /"ResultPath":\s*"\$"/,
+  /"Result":\s*(false|0|""|null)/,
+  /\.Cause/,
+];
+
+describe.each(MACHINES)('the %s machine', (machine) => {
+  const text = definitionOf(machine);
+
+  test('is valid', () => {
+    const resolved = text
+      .replaceAll('${partition}', 'aws')
+      .replace(/\$\{([\w-]+)\}/g, 'arn:aws:lambda:us-east-1:000000000000:function:$1');
+    const { isValid, errorsText } = validate(JSON.parse(resolved));
+    expect(isValid || errorsText()).toBe(true);
+  });
+
+  test('uses nothing that an engine gets wrong', () => {
+    expect(UNPORTABLE.filter((pattern) => pattern.test(text))).toEqual([]);
+  });
+
+  test('gives each task longer than its function, and retries all but a refusal', () => {
+    for (const task of statesOf(JSON.parse(text)).filter(({ Type }) => Type === 'Task')) {
+      expect(task.TimeoutSeconds).toBeGreaterThan(FUNCTIONS[task.Parameters.FunctionName.slice(2, -1)].seconds);
+      expect(task.Retry).toMatchObject([{ ErrorEquals: ['Refusal'], MaxAttempts: 0 }, { ErrorEquals: ['States.ALL'] }]);
+    }
+  });
+});
+
+describe('the local engine holds executions to the limits of AWS', () => {
+  const runWith = async (results) => {
+    const machines = new StepFunctions({
+      invoke: async (name) =>
+        ({
+          begin: {},
+          render: { batches: [] },
+          check: { waiting: false, seconds: 0 },
+          finish: { status: 'Succeeded' },
+          ...results,
+        })[name] ?? null,
+    });
+    const started = machines.start({ stateMachineArn: `${MACHINE_PREFIX}apply` });
+    await eventually(() => expect(machines.describe(started).status).not.toBe('RUNNING'));
+    return machines.describe(started);
+  };
+  const batches = (amount, name) => ({ render: { batches: Array(amount).fill([name]) } });
+
+  test.each([
+    ['within them', batches(40, 'a'), { status: 'SUCCEEDED' }],
+    ['256 KiB of state', batches(1, 'a'.repeat(300_000)), { status: 'FAILED', error: 'States.DataLimitExceeded' }],
+    [
+      '25,000 events',
+      { check: { waiting: true, seconds: 0 } },
+      { status: 'FAILED', cause: expect.stringContaining('25,000') },
+    ],
+  ])('%s', async (_, results, ending) => {
+    expect(await runWith(results)).toMatchObject(ending);
+  });
+});
