@@ -1,6 +1,6 @@
 import { type Context, Hono } from 'hono';
 import { messageOf, Refusal } from '../model/errors.ts';
-import { mapValues, unfitForJson } from '../model/json.ts';
+import { mapValues, refuseUnfit } from '../model/json.ts';
 import { checkedName } from '../model/names.ts';
 import { PROBLEM_TYPE, problemOf } from '../model/problem.ts';
 import { quote } from '../model/text.ts';
@@ -40,8 +40,7 @@ async function bodyOf({ req }: Served): Promise<unknown> {
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
     throw new Refusal('bad-request', `the body is not JSON in UTF-8${position ? ` (at character ${position})` : ''}`);
   }
-  const unfit = unfitForJson(body, BODY_BYTES);
-  if (unfit) throw Refusal.of('invalid', [unfit]);
+  refuseUnfit(body, BODY_BYTES);
   return body;
 }
 

@@ -70,7 +70,7 @@ export function standingOf(site: Site, tenancy: Tenancy, live: KubeObject | unde
   }
   const who =
     holder.id === site.owner.id
-      ? 'is newer than the records here'
+      ? 'is newer than the records here, or was abandoned'
       : `belongs to a logical cloud of the same name${elsewhere || ' that is no longer on record'}`;
   const message = `namespace "${namespace}" ${who}, so nothing was changed. "logicloud apply --reclaim" takes it back`;
   return { is: 'newer', adopted, message };

@@ -1,6 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
-import { createSecureContext, type SecureContext } from 'node:tls';
+import { checkServerIdentity, createSecureContext, type SecureContext } from 'node:tls';
 import pLimit from 'p-limit';
 import type { Connection } from '../model/cluster.ts';
 import { SECOND } from '../model/duration.ts';
@@ -91,6 +91,9 @@ export class Transport {
       method: call.method,
       secureContext: this.secureContext,
       rejectUnauthorized: !insecure,
+      // Through a proxy, Node would check the certificate of a server with an IP address against "localhost".
+      checkServerIdentity: (_, certificate) =>
+        checkServerIdentity(tlsServerName ?? new URL(server).hostname.replace(/[[\]]/g, ''), certificate),
       ...(tlsServerName && { servername: tlsServerName }),
       headers: {
         accept: call.accept ?? 'application/json',

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Cluster, cluster } from './cluster.ts';
 import { Refusal } from './errors.ts';
-import { isFields, unfitForJson, without } from './json.ts';
+import { isFields, refuseUnfit, without } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { type LogicalCloud, logicalCloud } from './logical-cloud.ts';
 import { type Project, project } from './project.ts';
@@ -22,8 +22,7 @@ export function checkSize(document: unknown): void {
 }
 
 export function parseDocument(input: unknown): Document {
-  const unfit = unfitForJson(input);
-  if (unfit) throw Refusal.of('invalid', [unfit]);
+  refuseUnfit(input);
   // What the API returns carries a status, and can be sent back as it is.
   const given = isFields(input) && isFields(input.status) ? without(input, (key) => key === 'status') : input;
   const document = parse(SCHEMAS[parse(kinded, given).kind], given);

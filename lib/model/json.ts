@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Problem } from './errors.ts';
+import { type Problem, Refusal } from './errors.ts';
 import { LIMITS } from './limits.ts';
 
 export type Fields = Record<string, unknown>;
@@ -77,6 +77,11 @@ export function patchBetween(from: unknown, to: unknown): unknown {
   return Object.fromEntries(changed.map((key) => [key, patchBetween(own(from, key), own(to, key))]));
 }
 
+const TOO_LARGE: Problem = {
+  path: [],
+  message: 'the document is over the limit of 4 MiB, counting its manifests and what aliases expand to',
+};
+
 /**
  * Why a parsed value cannot be carried as JSON within the limits, if it cannot. It stops at the first excess, so
  * YAML aliases that would expand to gigabytes, or for ever, cost no more than the limit itself.
@@ -86,7 +91,7 @@ export function unfitForJson(root: unknown, maxBytes: number = LIMITS.documentBy
   let bytes = 0;
   const visit = (value: unknown): Problem | undefined => {
     bytes += typeof value === 'string' ? value.length + 2 : 2;
-    if (bytes > maxBytes) return { path: [], message: 'is larger than the limit of 4 MiB, with its aliases expanded' };
+    if (bytes > maxBytes) return TOO_LARGE;
     if (path.length > LIMITS.depth) {
       return { path: path.slice(0, 5), message: `is nested deeper than the limit of ${LIMITS.depth} levels` };
     }
@@ -105,4 +110,9 @@ export function unfitForJson(root: unknown, maxBytes: number = LIMITS.documentBy
     return undefined;
   };
   return visit(root);
+}
+
+export function refuseUnfit(value: unknown, maxBytes?: number): void {
+  const problem = unfitForJson(value, maxBytes);
+  if (problem) throw Refusal.of(problem === TOO_LARGE ? 'too-large' : 'invalid', [problem]);
 }

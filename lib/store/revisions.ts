@@ -13,6 +13,7 @@ const CHUNK_LENGTH = 350_000;
 
 type Content = Pick<Revision, 'id' | 'chunks'>;
 
+const sortable = (number: number) => String(number).padStart(10, '0');
 const partitionOf = ({ project, name }: CloudId) => `CLOUD#${project}/${name}`;
 const purposeOf = (cloud: CloudId, { id }: Pick<Content, 'id'>) => `revision ${cloud.project}/${cloud.name} ${id}`;
 
@@ -34,7 +35,7 @@ export class Revisions {
   ) {
     this.earlier = new Collection(table, ({ head, number }) => ({
       pk: partitionOf(head),
-      sk: `REVISION#${head.id}#${String(number).padStart(10, '0')}`,
+      sk: `REVISION#${head.id}#${sortable(number)}`,
     }));
   }
 
@@ -73,11 +74,10 @@ export class Revisions {
   /** Newest first. */
   async page(head: Head, cursor: string | undefined, limit: number): Promise<Page<Revision>> {
     const shelf = { pk: partitionOf(head), prefix: `REVISION#${head.id}#` };
-    const { items, next } = await this.earlier.page(shelf, cursor, limit, { descending: true });
-    return {
-      items: [...(cursor ? [] : [head.latest]), ...items.filter(({ number }) => number < head.latest.number)],
-      next,
-    };
+    const filed = await this.earlier.page(shelf, cursor ?? sortable(head.latest.number), limit, { descending: true });
+    const items = [...(cursor ? [] : [head.latest]), ...filed.items].slice(0, limit);
+    const last = items.at(-1)?.number ?? 1;
+    return { items, next: last > 1 ? sortable(last) : undefined };
   }
 
   /** Deletes them all, if `stillWanted` agrees after each listing: a successor of the same name shares the partition. */

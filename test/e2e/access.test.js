@@ -1,13 +1,12 @@
 import { cloud, configMap, HOLD, on, unique, user } from '../support/documents.js';
 import { useHost } from '../support/host.js';
-import { clusters, kubectlWith } from '../support/kubectl.js';
+import { clusters, kubectlWith, REFUSED } from '../support/kubectl.js';
 import { eventually, fileWith, run } from '../support/process.js';
 
 const { a, b } = clusters;
 const host = useHost(['a', 'b']);
 
 const alice = { name: 'alice', roles: ['edit'] };
-const refused = /Forbidden|Unauthorized|must be logged in/;
 
 test.concurrent("a member's kubeconfig works inside the namespace on every cluster, and nowhere else", async () => {
   const [name, neighbour] = [unique(), unique()];
@@ -109,7 +108,7 @@ test.concurrent("revoke ends one member's credentials on every cluster, and new 
   await onA.must('get pods');
 
   await host.must(`revoke ${name} --member alice`);
-  for (const old of [onA, onB]) expect((await old.attempt('get pods')).stderr).toMatch(refused);
+  for (const old of [onA, onB]) expect((await old.attempt('get pods')).stderr).toMatch(REFUSED);
   await carol.must('get pods');
   await (await host.as(name, 'alice', 'b')).must('get pods');
   expect(await a.names(`-n logicloud-system serviceaccounts -l logicloud/cloud=${name}`)).toHaveLength(2);
@@ -123,7 +122,7 @@ test.concurrent('a member who is removed and added again does not get its old cr
   await host.apply(cloud(name));
   expect((await host.attempt(`kubeconfig ${name} --member alice`)).stderr).toContain('has no member alice');
   await host.apply(cloud(name, { members: [alice] }));
-  expect((await old.attempt('get pods')).stderr).toMatch(refused);
+  expect((await old.attempt('get pods')).stderr).toMatch(REFUSED);
 });
 
 test.concurrent('--exec holds no secret, renews through `logicloud token`, and outlives a revocation', async () => {

@@ -47,9 +47,7 @@ describe('what holds a namespace', () => {
       metadata: { name: 'v1.dead.example.test' },
       spec,
     });
-    await eventually(async () =>
-      expect((await spare.attempt('api-resources --cache-dir=')).stderr).toContain('dead.example.test'),
-    );
+    await spare.must('wait --for condition=Available=false apiservice/v1.dead.example.test');
 
     await host.must(`terminate ${name} --yes --no-wait`);
     await eventually(async () =>

@@ -1,6 +1,6 @@
 import { cloud, configMap, deployment, job, secret, unique, user } from '../support/documents.js';
 import { useHost } from '../support/host.js';
-import { clusters } from '../support/kubectl.js';
+import { clusters, REFUSED } from '../support/kubectl.js';
 import { eventually } from '../support/process.js';
 
 const { a } = clusters;
@@ -127,7 +127,7 @@ test('drift: report clears when the edit is taken back, and does not delay a rev
   };
   await edit('2');
   await host.must(`revoke ${name} --member alice`);
-  expect((await old.attempt('get pods')).stderr).toMatch(/Forbidden|Unauthorized/);
+  expect((await old.attempt('get pods')).stderr).toMatch(REFUSED);
   await (await host.as(name, 'alice')).must('get pods');
   expect((await host.on(name, 'a')).drift).toHaveLength(2);
 

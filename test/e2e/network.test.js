@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { cloud, configMap, on, unique, user } from '../support/documents.js';
 import { faults } from '../support/front.js';
 import { useHost } from '../support/host.js';
-import { clusters } from '../support/kubectl.js';
+import { clusters, REFUSED } from '../support/kubectl.js';
 import { eventually } from '../support/process.js';
 
 const { a, b } = clusters;
@@ -52,7 +52,7 @@ test('a revocation that missed a cluster says so, and the sweep completes it', a
   host.fronts.b.reset();
   await old.must('get pods');
   await host.must('reconcile');
-  expect((await old.attempt('get pods')).stderr).toMatch(/Forbidden|Unauthorized/);
+  expect((await old.attempt('get pods')).stderr).toMatch(REFUSED);
 });
 
 test('plain-text 429s are retried after their Retry-After', async () => {

@@ -182,7 +182,7 @@ test('the role in the manual is enough, and without bind and escalate `cluster a
     }),
   );
   await host.must(`revoke ${full} --member m`);
-  await host.must('reconcile');
+  await host.must(`reconcile ${full}`);
   await host.must(`terminate ${full} --yes`);
 });
 

@@ -13,7 +13,7 @@ const base64 = (text) => Buffer.from(text).toString('base64');
  * first: it may answer and return true, or wait, or return nothing to let the request through.
  */
 export async function startFront(kubectl, { prefix = '', hosts } = {}) {
-  const authority = await createAuthority('front');
+  const authority = await createAuthority('test authority');
   const { certificate, key } = await authority.issue('CN=front', hosts);
   const front = { token: unique('manager-token'), requests: [], connections: 0, fault: undefined, upstream: kubectl };
 

@@ -40,3 +40,6 @@ export const clusters = Object.fromEntries(
     kubectlWith(join(process.env.TEST_FOLDER, 'clusters', `${name}.kubeconfig`)),
   ]),
 );
+
+/** What kubectl says to a credential that no longer works. The server may know a deleted account for a few seconds more. */
+export const REFUSED = /Forbidden|You must be logged in/;

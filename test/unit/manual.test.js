@@ -1,0 +1,38 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parseDocument } from '../../lib/model/document.ts';
+import { STATUS_OF_CODE } from '../../lib/model/errors.ts';
+import { parseYaml } from '../../lib/model/yaml.ts';
+import { packaged } from '../../lib/packaged.ts';
+
+const pages = [packaged('README.md'), ...readdirSync(packaged('docs')).map((name) => packaged('docs', name))];
+const read = (path) => readFileSync(path, 'utf8');
+
+test('every document in the manual is accepted', () => {
+  const examples = pages.flatMap((page) => [...read(page).matchAll(/```yaml\n(apiVersion: logicloud[\s\S]*?)```/g)]);
+  const kinds = examples.map(([, text]) => parseDocument(parseYaml(text)[0].value).kind);
+  expect(kinds).toEqual(['LogicalCloud', 'LogicalCloud', 'Project', 'Cluster']);
+});
+
+test('every link leads to a page, and to a heading that it has', () => {
+  const anchorsOf = (text) =>
+    [...text.matchAll(/^#+ (.*)/gm)].map(([, heading]) => heading.toLowerCase().replaceAll(' ', '-'));
+  const links = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\(([^)#]*)(?:#([^)]*))?\)/g)].map(([, file, anchor]) => ({
+      target: file ? join(dirname(page), file) : page,
+      anchor,
+    })),
+  );
+  expect(links.length).toBeGreaterThan(10);
+  expect(
+    links.filter(
+      ({ target, anchor }) => !pages.includes(target) || (anchor && !anchorsOf(read(target)).includes(anchor)),
+    ),
+  ).toEqual([]);
+});
+
+test('every error code is documented', () => {
+  expect(
+    Object.keys(STATUS_OF_CODE).filter((code) => !read(packaged('docs', 'api.md')).includes(`\`${code}\``)),
+  ).toEqual([]);
+});
