@@ -84,7 +84,7 @@ export const operationRoutes = [
       ...listing,
       path: `${CLOUD_PATH}/operations`,
       id: 'listOperations',
-      summary: "A logical cloud's operations, newest first",
+      summary: "A logical cloud's operations, newest first; the current one comes on top of the limit",
     },
     async (call) => ({
       body: await listOperations(call.services.store, cloudIn(call), call.query.cursor, call.query.limit),

@@ -71,6 +71,7 @@ export function createProgram(done: (exit: Exit) => void): Command {
   const program = new Command('logicloud')
     .description("One team's slice of a Kubernetes fleet, in one file.")
     .version(version)
+    .helpCommand(false)
     .showHelpAfterError('Add --help for the usage.')
     .addHelpText(
       'after',
@@ -188,7 +189,7 @@ export function createProgram(done: (exit: Exit) => void): Command {
     .action(async (id, options) => done(await (await import('./commands/operations.ts')).revoke(id, options)));
 
   program.commandsGroup('The fleet and the server:');
-  const cluster = program.command('cluster').description('add and remove clusters');
+  const cluster = program.command('cluster').description('add and remove clusters').helpCommand(false);
   cluster
     .command('add')
     .description('register a cluster, or replace its credentials and labels')

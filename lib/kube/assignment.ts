@@ -15,6 +15,8 @@ export interface Assignment extends Tenancy {
   generation: number;
   /** A hash of everything that `render` depends on. */
   inputs: string;
+  /** Keeps the hash of a Secret from giving its values away. */
+  salt: string;
   render(adopted: boolean): Rendered;
   privileged: boolean;
   adopt: boolean;

@@ -1,8 +1,8 @@
-import { KINDS, type KubeObject, keyOf, OWNER_LABEL, ownerOf, type Ref, refTo } from '../model/object.ts';
+import { isNamespace, KINDS, type KubeObject, keyOf, OWNER_LABEL, ownerOf, type Ref, refTo } from '../model/object.ts';
 import type { InventoryEntry } from '../model/records.ts';
 import type { Blocker } from '../model/status.ts';
 import type { Collection, Kube } from './client.ts';
-import { Rejected } from './errors.ts';
+import { Rejected, Unreachable } from './errors.ts';
 import { isUnchanged } from './fingerprint.ts';
 import { ailmentOf } from './health.ts';
 import { blockerOn, together } from './site.ts';
@@ -16,6 +16,8 @@ const ALWAYS = [
   KINDS.NetworkPolicy,
   KINDS.Role,
   KINDS.RoleBinding,
+  KINDS.ClusterRole,
+  KINDS.ClusterRoleBinding,
 ];
 
 export interface Sighting {
@@ -29,9 +31,8 @@ export class Census {
   private readonly byOwner = new Map<string, Map<string, Sighting>>();
   private readonly listed = new Set<string>();
 
-  /** A kind that cannot be listed is left out, and whatever has one then counts as changed. */
-  static async take(kube: Kube, uid: string, inUse: readonly Collection[], owner?: string): Promise<Census> {
-    await kube.confirmIdentity(uid);
+  /** A kind that cannot be listed is left out, and whatever has one then counts as changed. It fails only with the namespaces. */
+  static async take(kube: Kube, inUse: readonly Collection[], owner?: string): Promise<Census> {
     const census = new Census();
     const kinds = new Map(
       [...ALWAYS, ...inUse].map(({ apiVersion, kind, plural }) => [
@@ -42,11 +43,11 @@ export class Census {
     await together(
       [...kinds].map(async ([name, kind]) => {
         try {
-          for (const live of await kube.list(kind, owner ? `${OWNER_LABEL}=${owner}` : OWNER_LABEL))
+          for (const live of await kube.apart().list(kind, owner ? `${OWNER_LABEL}=${owner}` : OWNER_LABEL))
             census.add(kind, live);
           census.listed.add(name);
         } catch (error) {
-          if (!(error instanceof Rejected)) throw error;
+          if (!(error instanceof Rejected || (error instanceof Unreachable && !isNamespace(kind)))) throw error;
         }
       }),
     );

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../model/duration.ts';
 import { type Fields, isFields, listAt, textAt } from '../model/json.ts';
-import { KINDS, type KubeObject, type Ref, refTo } from '../model/object.ts';
+import { isKind, KINDS, type KubeObject, type Ref, refTo } from '../model/object.ts';
 import { isRejected, Rejected, Unreachable } from './errors.ts';
 import { ANSWER_WITHIN, type Call, type Transport } from './transport.ts';
 
@@ -39,6 +39,11 @@ function pathOf(
   return `${groupVersionPath(ref.apiVersion)}/${segments.map(encodeURIComponent).join('/')}${suffix}${search}`;
 }
 
+/** Reading a custom kind can wait on a webhook or an aggregated server, just as a write can. */
+function readLimit(collection: Collection): { timeout?: string } {
+  return isKind(collection, ...Object.values(KINDS)) ? {} : { timeout: WRITE.timeout };
+}
+
 function parsed(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -61,6 +66,11 @@ export class Kube {
     private readonly transport: Transport,
     private readonly options: ClientOptions = {},
   ) {}
+
+  /** A view of the same cluster whose silence says nothing about this one. */
+  apart(): Kube {
+    return new Kube(this.transport, this.options);
+  }
 
   async request(call: Call): Promise<Fields> {
     const proceed = () => {
@@ -99,7 +109,7 @@ export class Kube {
   /** Undefined only when the cluster says that this very object does not exist. */
   async get(ref: Ref): Promise<KubeObject | undefined> {
     try {
-      return asObject(await this.request({ method: 'GET', path: pathOf(ref) }));
+      return asObject(await this.request({ method: 'GET', path: pathOf(ref, readLimit(ref)) }));
     } catch (error) {
       if (isRejected(error, 404) && error.about === ref.name) return undefined;
       throw error;
@@ -134,7 +144,7 @@ export class Kube {
     do {
       const path = pathOf(
         { apiVersion, kind, plural, namespace },
-        { ...query, limit: String(Math.min(most, 500)), continue: next },
+        { ...query, ...readLimit(collection), limit: String(Math.min(most, 500)), continue: next },
       );
       const page = await this.request({ method: 'GET', path, accept });
       if (!('items' in page)) throw new Unreachable('it does not answer as a Kubernetes API server does');

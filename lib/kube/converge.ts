@@ -1,29 +1,16 @@
-import { textAt } from '../model/json.ts';
-import {
-  type Desired,
-  isBinding,
-  isDefinition,
-  isGuardrail,
-  isKind,
-  isNamespace,
-  isRole,
-  KINDS,
-  keyOf,
-  type Rendered,
-  refTo,
-} from '../model/object.ts';
+import { type Desired, isGuardrail, isKind, isNamespace, KINDS, keyOf, type Rendered, refTo } from '../model/object.ts';
 import type { InventoryEntry } from '../model/records.ts';
 import { address, addressBuiltIn } from './address.ts';
 import type { Assignment } from './assignment.ts';
 import { nameBlockers } from './blockers.ts';
 import { discard } from './discard.ts';
-import { ensure } from './ensure.ts';
 import { Rejected } from './errors.ts';
 import { digestOf } from './examine.ts';
 import { ailmentOf } from './health.ts';
 import { holdNamespace, namespaceDigest, objection } from './hold-namespace.ts';
 import { namespaceRef } from './namespace.ts';
 import { type Site, together } from './site.ts';
+import { ensureAll, retryAfterPruning, type Stage, stageOf } from './stages.ts';
 import { reclaim, survey } from './survey.ts';
 import { grantsAccess, withdraw } from './withdraw.ts';
 
@@ -40,24 +27,6 @@ export interface Progress {
 /** Stores the inventory and claims the namespace. It is called before any object is created, and may refuse. */
 export type WriteAhead = (adopted: boolean) => Promise<string | undefined>;
 
-/** What workloads refer to, and may be refused without. */
-const SUPPORT = new Set([
-  'ServiceAccount',
-  'Secret',
-  'ConfigMap',
-  'PersistentVolumeClaim',
-  'Service',
-  'PriorityClass',
-  'RuntimeClass',
-  'StorageClass',
-]);
-
-function stageOf({ ref, manifest }: Desired): 0 | 1 | 2 {
-  if (!manifest) return isBinding(ref) || isRole(ref) ? 1 : 0;
-  if (isDefinition(ref) || isRole(ref)) return 1;
-  return isBinding(ref) || SUPPORT.has(ref.kind) || isGuardrail(ref) ? 1 : 2;
-}
-
 /** Enters what is about to be written. An object that is new to us is created without a look: that write is create-only. */
 function enter(site: Site, assignment: Assignment, wanted: readonly Desired[]): void {
   for (const desired of wanted) {
@@ -67,7 +36,7 @@ function enter(site: Site, assignment: Assignment, wanted: readonly Desired[]): 
     // Dropping the digest records that the object may be half changed, which a later run must not take for drift.
     site.note(ref, {
       manifest,
-      digest: entry?.digest === digestOf(desired, assignment.inputs) ? entry.digest : undefined,
+      digest: entry?.digest === digestOf(desired, assignment) ? entry.digest : undefined,
     });
   }
   site.prefetch(wanted.map(({ ref }) => ref));
@@ -103,23 +72,6 @@ export async function checkBorrowedRoles(site: Site, { borrowedRoles, manifests 
         });
       }),
   );
-}
-
-/** Ensures one stage's objects at once. Kubernetes wants a role before its binding, and a definition before its objects. */
-async function ensureStage(site: Site, assignment: Assignment, stage: readonly Desired[], hold: boolean) {
-  const run = (some: readonly Desired[]) =>
-    together(some.map(async (desired) => ({ desired, outcome: await ensure(site, assignment, desired, hold) })));
-  const afterRoles = async () => {
-    const roles = await run(stage.filter(({ ref }) => isRole(ref)));
-    // A binding to a role of that name which is not ours would grant whatever that one holds.
-    const missing = new Set(
-      roles.filter(({ outcome }) => outcome === undefined || outcome === 'held').map(({ desired }) => desired.ref.name),
-    );
-    const bindings = stage.filter(({ ref }) => isBinding(ref));
-    const bound = bindings.filter(({ object }) => !missing.has(textAt(object, 'roleRef', 'name') ?? ''));
-    return [...roles, ...(await run(bound))];
-  };
-  return (await together([afterRoles(), run(stage.filter(({ ref }) => !isRole(ref) && !isBinding(ref)))])).flat();
 }
 
 async function checkHealth(site: Site, wanted: readonly Desired[], progress: Progress): Promise<void> {
@@ -190,36 +142,29 @@ export async function converge(
 
   const held = await holdNamespace(site, assignment, rendered, judged);
   if (!held) return forgetUnmade(site);
-  const stage = (index: number, hold: boolean) =>
-    ensureStage(
+  const run = (stage: Stage, hold: boolean) =>
+    ensureAll(
       site,
       assignment,
-      wanted.filter((desired) => stageOf(desired) === index),
+      wanted.filter((desired) => stageOf(desired) === stage),
       hold,
     );
-  const [first] = await Promise.all([stage(0, held !== 'done'), checkBorrowedRoles(site, rendered)]);
+  // An account grants nothing by itself, so nothing holds it back.
+  const [guardrails = [], accounts = []] = await together([run('guardrails', held !== 'done'), run('accounts', false)]);
   const guarded =
-    held === 'done' && first.every(({ desired, outcome }) => !isGuardrail(desired.ref) || outcome === 'done');
+    held === 'done' && guardrails.filter(({ outcome }) => outcome === 'done').length === rendered.guardrails;
   const hold = !guarded || !progress.withdrawn;
-  const problemsBefore = site.problems.length;
-  let rest = [...(await stage(1, hold)), ...(await stage(2, hold))];
+  await checkBorrowedRoles(site, rendered);
+  let rest = [...(await run('access', hold)), ...(await run('workloads', hold))];
 
   // While a new guardrail is not in force, an old one may be all there is.
   const dropped = droppedFrom(site, wanted, allKnown).filter((entry) => guarded || !isGuardrail(entry));
-  const problemsAfter = site.problems.length;
   const pruned = await discard(site, dropped);
-  const failed = rest.filter(({ outcome }) => outcome === undefined).map(({ desired }) => desired);
-  if (dropped.length > 0 && failed.length > 0) {
-    // What was just pruned may have used up the quota, or held the port, that its successor needs.
-    site.problems.splice(problemsBefore, problemsAfter - problemsBefore);
-    for (const desired of failed) site.note(desired.ref, { manifest: desired.manifest });
-    await writeAhead(judged.standing.adopted);
-    rest = [
-      ...rest.filter(({ outcome }) => outcome !== undefined),
-      ...(await ensureStage(site, assignment, failed, hold)),
-    ];
-  }
+  if (!hold && dropped.some((entry) => entry.manifest && !site.entry(entry)))
+    rest = await retryAfterPruning(site, assignment, rest);
   await checkHealth(site, wanted, progress);
-  const written = [...first, ...rest].every(({ outcome }) => outcome === 'done' || outcome === 'drifted');
+  const written = [...guardrails, ...accounts, ...rest].every(
+    ({ outcome }) => outcome === 'done' || outcome === 'drifted',
+  );
   progress.complete = written && pruned && site.problems.length === 0;
 }

@@ -70,8 +70,8 @@ async function bring(
     site.waitFor(ref, 'it is being deleted, and is created again once it is gone');
     return 'held';
   }
-  const digest = digestOf(desired, assignment.inputs);
-  const verdict = await examine(site, desired, found, assignment.inputs);
+  const digest = digestOf(desired, assignment);
+  const verdict = await examine(site, desired, found, assignment);
   const edited = site.entry(ref)?.digest === digest && verdict.action !== 'none';
   const drift = !edited ? [] : found ? driftIn(ref, verdict.differences) : [{ object: titleOf(ref), field: '' }];
   if (edited && assignment.reportOnly) {

@@ -3,6 +3,7 @@ import { dig, digest, same } from '../model/json.ts';
 import { isSecret } from '../model/manifest.ts';
 import { cloudName } from '../model/names.ts';
 import { type Desired, isBinding, isDefinition, isKind, type KubeObject, ownerOf } from '../model/object.ts';
+import type { Assignment } from './assignment.ts';
 import { isRejected, Rejected } from './errors.ts';
 import { contentOf, isUnchanged, ownedFields } from './fingerprint.ts';
 import { generatedDifferences, touchesImmutable } from './generated.ts';
@@ -20,9 +21,8 @@ export interface Verdict {
 
 const NOTHING: Verdict = { action: 'none', differences: [] };
 
-/** A hash of a short password could be guessed, so a Secret counts as changed whenever the inputs are. */
-export function digestOf({ object }: Desired, inputs: string): string {
-  return isSecret(object) ? inputs : digest(object);
+export function digestOf({ object }: Desired, { salt }: Pick<Assignment, 'salt'>): string {
+  return digest(isSecret(object) ? [salt, object] : object);
 }
 
 export function isFleeting({ object }: Desired): boolean {
@@ -81,10 +81,10 @@ export async function examine(
   site: Site,
   desired: Desired,
   live: KubeObject | undefined,
-  inputs: string,
+  assignment: Assignment,
 ): Promise<Verdict> {
   const entry = site.entry(desired.ref);
-  const asBefore = entry?.digest === digestOf(desired, inputs);
+  const asBefore = entry?.digest === digestOf(desired, assignment);
   if (!live) return asBefore && entry.fleeting ? NOTHING : { action: 'create', differences: [] };
   if (desired.manifest) {
     return asBefore && isUnchanged({ ...entry, seen: undefined }, live)

@@ -15,6 +15,7 @@ const record = z.object({
   id: z.string(),
   project: z.string(),
   name: z.string(),
+  namespace: z.string(),
   generation: z.number(),
   adopted: z.boolean(),
   inputs: z.string(),
@@ -50,14 +51,16 @@ export type Standing =
 
 export function standingOf(site: Site, tenancy: Tenancy, live: KubeObject | undefined): Standing {
   const { namespace, installation, stamped } = tenancy;
-  if (!live) return { is: 'absent', adopted: tenancy.adopted };
-  const recorded = recordOn(live);
-  const ours = site.owns(namespaceRef(namespace), live);
-  const holder: Owner | undefined = recorded ?? (ours ? site.owner : ownerOf(live));
+  if (!live) return { is: 'absent', adopted: false };
+  // A clone carries the labels and the record of its original. With no record of its own, only its UID can make it ours.
+  const copied = recordOn(live);
+  const recorded = copied?.namespace === namespace ? copied : undefined;
+  const labelled = copied ? undefined : ownerOf(live);
+  const inInventory = site.entry(namespaceRef(namespace))?.uid === live.metadata.uid;
+  const holder: Owner | undefined =
+    recorded ?? (inInventory ? site.owner : labelled?.id === site.owner.id ? undefined : labelled);
   if (!holder) return { is: 'unmanaged', adopted: true };
-  // With its record gone, only our own inventory can vouch that Logicloud made the namespace.
-  const adopted =
-    tenancy.adopted || (recorded?.adopted ?? site.entry(namespaceRef(namespace))?.uid !== live.metadata.uid);
+  const adopted = tenancy.adopted || (recorded?.adopted ?? !inInventory);
   if (holder.id === site.owner.id && (recorded?.generation ?? 0) <= stamped) return { is: 'ours', adopted };
 
   const elsewhere = recorded && recorded.installation !== installation ? ' in another installation of Logicloud' : '';
@@ -100,14 +103,14 @@ export function marksFor(
   const before = (field: keyof Marks) =>
     mapValues(wanted[field], (_, key) => (adopted ? (own(found[field], key) ?? null) : null));
   const recorded = recordOn(live);
-  const { installation, inputs } = assignment;
+  const { installation, namespace, inputs } = assignment;
   const { id, project, name } = site.owner;
   // A new generation alone is no reason to write, or a second apply would.
   const current = recorded?.id === id && recorded.inputs === inputs && recorded.generation <= assignment.generation;
   const generation = current ? recorded.generation : assignment.generation;
   const sorted = (map: Record<string, string | null>) => Object.fromEntries(Object.entries(map).sort());
   const next: NamespaceRecord = {
-    ...{ installation, id, project, name, generation, adopted, inputs },
+    ...{ installation, id, project, name, namespace, generation, adopted, inputs },
     labels: sorted(before('labels')),
     annotations: sorted(before('annotations')),
   };

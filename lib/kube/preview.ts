@@ -65,7 +65,7 @@ async function previewOne(
   const { ref, object } = desired;
   return site.withLatest(ref, async (live) => {
     if (live) refuseUnlessOurs(site, desired, live);
-    const verdict = await examine(site, desired, live, assignment.inputs);
+    const verdict = await examine(site, desired, live, assignment);
     if (verdict.action === 'none' || verdict.action === 'retake') return undefined;
     if (verdict.action !== 'create') return changeOf(verdict.action, ref, verdict.differences);
     if (canTry && ref.namespace !== SYSTEM_NAMESPACE) {

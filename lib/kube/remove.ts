@@ -29,10 +29,10 @@ export async function remove(site: Site, tenancy: Tenancy, beforeDeleting: () =>
   // Without its guardrails, whoever could not be removed would have a free hand.
   if (!(await withdraw(site, []))) return;
   await beforeDeleting();
-  if (standing.is === 'ours') site.note(namespace);
-  else site.forget(namespace);
+  if (standing.is !== 'ours') site.forget(namespace);
+  const held = site.entry(namespace) !== undefined;
 
-  if (standing.is === 'ours' && !standing.adopted) {
+  if (held && !standing.adopted) {
     const inside = (entry: { namespace?: string }) => entry.namespace === namespace.name;
     await discard(
       site,
@@ -47,6 +47,5 @@ export async function remove(site: Site, tenancy: Tenancy, beforeDeleting: () =>
     site,
     site.inventory.filter((entry) => !isNamespace(entry) && !isGuardrail(entry)),
   );
-  if (gone && (await discard(site, site.inventory.filter(isGuardrail))) && standing.is === 'ours' && live)
-    await leaveAsFound(site, live);
+  if (gone && (await discard(site, site.inventory.filter(isGuardrail))) && held && live) await leaveAsFound(site, live);
 }

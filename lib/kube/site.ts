@@ -150,6 +150,11 @@ export class Site {
     }
   }
 
+  /** Forgets an object's problems, before another attempt. */
+  excuse(ref: Ref): void {
+    this.problems.splice(0, Infinity, ...this.problems.filter((problem) => !problem.startsWith(`${titleOf(ref)}: `)));
+  }
+
   waitFor(ref: Pick<Ref, 'kind' | 'namespace' | 'name'>, reason: string): void {
     this.blockers.push(blockerOn(ref, reason));
   }

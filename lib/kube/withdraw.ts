@@ -82,7 +82,7 @@ export async function withdraw(site: Site, wanted: readonly Desired[], assignmen
     site.inventory.filter(grantsAccess).map(async (entry) => {
       const desired = byKey.get(keyOf(entry));
       const asBefore =
-        assignment !== undefined && desired !== undefined && entry.digest === digestOf(desired, assignment.inputs);
+        assignment !== undefined && desired !== undefined && entry.digest === digestOf(desired, assignment);
       if (asBefore && assignment.reportOnly) return true;
       return site.attempt(entry, () => withdrawOne(site, entry, desired, asBefore));
     }),

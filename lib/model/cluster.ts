@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from './limits.ts';
-import { apiVersion, checkedText, collection, description, fields, labelKey, labelValue, name } from './schema.ts';
+import { apiVersion, checkedText, description, emptiable, fields, labelKey, labelValue, name } from './schema.ts';
 
 export const proxyUrl = checkedText((text) =>
   URL.canParse(text) && ['http:', 'https:', 'socks5:'].includes(new URL(text).protocol)
@@ -32,7 +32,7 @@ const kubeconfig = fields({
 export const cluster = fields({
   apiVersion,
   kind: z.literal('Cluster'),
-  metadata: fields({ name, description: description.optional(), labels: collection(clusterLabels) }),
+  metadata: fields({ name, description: description, labels: emptiable(clusterLabels) }),
   spec: fields({ kubeconfig, proxyUrl: proxyUrl.optional().describe('The way from Logicloud to the cluster') }, [
     'eks',
     'gke',

@@ -16,8 +16,8 @@ import { isReservedNamespace, labelKeyFault } from './names.ts';
 import {
   apiVersion,
   checkedText,
-  collection,
   description,
+  emptiable,
   fields,
   labelValue,
   name,
@@ -29,11 +29,11 @@ const namespaceKey = checkedText((key) =>
   key.startsWith('logicloud/') || key === 'kubernetes.io/metadata.name' ? 'this key is reserved' : labelKeyFault(key),
 );
 const values = z.record(z.string(), z.unknown());
-const bounds = collection(z.record(limitKey, quantity));
+const bounds = emptiable(z.record(limitKey, quantity));
 const overriddenBounds = z.record(limitKey, quantity.nullable()).nullish();
 
 const selection = fields({
-  names: collection(z.array(name).max(LIMITS.clusters)),
+  names: emptiable(z.array(name).max(LIMITS.clusters)),
   selector: selector.optional(),
 }).refine((given) => given.names !== undefined || given.selector !== undefined, 'needs names, a selector or both');
 export type Selection = z.output<typeof selection>;
@@ -58,21 +58,21 @@ const spec = fields(
   {
     clusters: selection.describe('The union of the named clusters and those that match the selector'),
     namespace: name.optional().describe('Default: the name. It cannot change while a cluster holds it'),
-    labels: collection(z.record(namespaceKey, labelValue)).describe('On the namespace'),
-    annotations: collection(z.record(namespaceKey, z.string())).describe('On the namespace'),
+    labels: emptiable(z.record(namespaceKey, labelValue)).describe('On the namespace'),
+    annotations: emptiable(z.record(namespaceKey, z.string())).describe('On the namespace'),
     adopt: z.boolean().optional().describe('Take over an existing namespace that no other logical cloud holds'),
     protected: z.boolean().optional().describe('Refuse everything that would delete its namespace'),
-    members: collection(z.array(member).max(LIMITS.members)),
-    roles: collection(z.array(role).max(LIMITS.roles)),
-    quota: collection(z.record(quotaKey, quantity)).describe('A ResourceQuota on each cluster'),
-    limits: collection(fields({ default: bounds, defaultRequest: bounds, min: bounds, max: bounds })).describe(
+    members: emptiable(z.array(member).max(LIMITS.members)),
+    roles: emptiable(z.array(role).max(LIMITS.roles)),
+    quota: emptiable(z.record(quotaKey, quantity)).describe('A ResourceQuota on each cluster'),
+    limits: emptiable(fields({ default: bounds, defaultRequest: bounds, min: bounds, max: bounds })).describe(
       'A LimitRange for containers',
     ),
-    network: collection(fields({ isolated: z.boolean().optional(), allowFrom: collection(z.array(trafficSource)) })),
+    network: emptiable(fields({ isolated: z.boolean().optional(), allowFrom: emptiable(z.array(trafficSource)) })),
     podSecurity: podSecurity.optional().describe('Default: baseline'),
-    values: collection(values).describe('For ${{ values.… }} in manifests'),
-    manifests: collection(manifests),
-    overrides: collection(z.array(override).max(LIMITS.clusters)).describe(
+    values: emptiable(values).describe('For ${{ values.… }} in manifests'),
+    manifests: emptiable(manifests),
+    overrides: emptiable(z.array(override).max(LIMITS.clusters)).describe(
       'Applied in order on matching clusters: maps merge, lists replace, null removes',
     ),
     drift: z.enum(['repair', 'report']).optional().describe('What the sweep does about hand edits. Default: repair'),
@@ -84,7 +84,7 @@ export type Spec = z.output<typeof spec>;
 const shape = fields({
   apiVersion,
   kind: z.literal('LogicalCloud'),
-  metadata: fields({ project: name.optional(), name, description: description.optional() }),
+  metadata: fields({ project: name.optional(), name, description: description }),
   spec,
 });
 export type LogicalCloud = z.output<typeof shape>;

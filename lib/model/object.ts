@@ -125,6 +125,8 @@ export interface Rendered {
   generated: Desired[];
   /** Not yet addressed: whether a kind lives in a namespace is for the cluster to say. */
   manifests: KubeObject[];
+  /** How many quotas, limit ranges and network policies the document asks for, whether they could be rendered or not. */
+  guardrails: number;
   /** ClusterRoles that members are bound to, which the cluster has to have. */
   borrowedRoles: string[];
   /** What could not be rendered. The rest is whole, so access is still removed. */

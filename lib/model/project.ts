@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { apiVersion, checkedText, collection, description, fields, name, selector } from './schema.ts';
+import { apiVersion, checkedText, description, emptiable, fields, name, selector } from './schema.ts';
 import { quote } from './text.ts';
 
 const namespacePattern = checkedText((text) =>
@@ -12,7 +12,7 @@ export const projectSpec = fields(
   {
     clusterSelector: selector.optional().describe('What its logical clouds may use. Default: every cluster'),
     privileged: z.boolean().optional().describe('Lets its logical clouds reach outside their namespace'),
-    adoptable: collection(z.array(namespacePattern).max(1000)).describe('Existing namespaces that it may adopt'),
+    adoptable: emptiable(z.array(namespacePattern).max(1000)).describe('Existing namespaces that it may adopt'),
   },
   ['budget'],
 );
@@ -21,7 +21,7 @@ export type ProjectSpec = z.output<typeof projectSpec>;
 export const project = fields({
   apiVersion,
   kind: z.literal('Project'),
-  metadata: fields({ name, description: description.optional() }),
-  spec: collection(projectSpec),
+  metadata: fields({ name, description: description }),
+  spec: emptiable(projectSpec),
 }).meta({ id: 'Project' });
 export type Project = z.output<typeof project>;

@@ -108,6 +108,14 @@ export interface InventoryEntry extends Ref {
   fleeting?: true;
 }
 
+/** What has left an inventory, so that the sweep can tell our own object, brought back, from somebody's copy. */
+export interface Former {
+  /** Short hashes of the objects' keys, newest last. */
+  objects: string[];
+  kinds: Omit<Ref, 'name' | 'namespace'>[];
+  at: string;
+}
+
 export interface Placement extends Owner, Announcing {
   cluster: string;
   namespace: string;
@@ -118,6 +126,10 @@ export interface Placement extends Owner, Announcing {
   revision: number;
   /** The head's generation when a worker last finished here. */
   generation: number;
+  /** The head's generation when a worker last got through to the cluster, whatever came of it. */
+  tried?: number;
+  /** The same inputs keep failing here: the first and the last attempt. */
+  failing?: { inputs: string; since: string; at: string };
   /** The highest generation ever written to the namespace. A higher one there means that this record is stale. */
   stamped: number;
   /** A hash of the inputs that were last applied in full. */
@@ -133,8 +145,7 @@ export interface Placement extends Owner, Announcing {
   readyAt?: string;
   /** A removal has begun here and may have deleted the namespace. */
   removing?: boolean;
-  /** The kinds of manifest that it had when the removal began, which the sweep watches for under its tombstone. */
-  formerKinds?: Omit<Ref, 'name' | 'namespace'>[];
+  former?: Former;
   /** Makes it a tombstone. */
   removedAt?: string;
   lease?: { holder: string; until: number };

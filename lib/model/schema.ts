@@ -20,8 +20,8 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape, unsupported: r
   });
 }
 
-/** A list or map that may be left out, or left empty as happens when its last line is commented out. */
-export function collection<Schema extends z.ZodType>(schema: Schema) {
+/** A field that may be left out, or left empty as a list is when its last line is commented out. */
+export function emptiable<Schema extends z.ZodType>(schema: Schema) {
   return schema
     .nullable()
     .transform((value) => value ?? undefined)
@@ -52,7 +52,7 @@ export function report(context: z.RefinementCtx, problems: readonly Problem[]): 
 export const name = checkedText(nameFault).meta({ pattern: DNS_LABEL.source });
 export const labelKey = checkedText(labelKeyFault);
 export const labelValue = checkedText(labelValueFault);
-export const description = z.string().max(1000);
+export const description = emptiable(z.string().max(1000));
 export const apiVersion = z.literal('logicloud/v1');
 export const selector = checkedText((text) => void parseSelector(text)).describe("Cluster labels, as for kubectl's -l");
 

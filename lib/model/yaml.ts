@@ -31,7 +31,13 @@ interface Node {
 // js-yaml counts a level or two of its own, and the exact limit is checked on the parsed value.
 const OPTIONS = { schema: KUBECTL_SCHEMA, maxDepth: LIMITS.depth + 10, maxTotalMergeKeys: 1_000_000 } as LoadOptions;
 
-function plainReason(reason: string): string {
+/** `lines` end with the one that the parser stopped at; the cause is often on the one before. */
+function plainReason(reason: string, lines: readonly string[]): string {
+  if (lines.at(-1)?.startsWith('```')) return 'this is a Markdown fence, not YAML; remove it';
+  if (lines.some((line) => /(^\s*|[:-])\u00a0/.test(line)))
+    return 'there is a no-break space on this line or the one before; replace it with a plain space';
+  if (reason.startsWith('end of the stream'))
+    return 'this does not continue what is above it; check the indentation, and that each key ends with ": "';
   if (reason.startsWith('nesting exceeded')) return `nested deeper than the limit of ${LIMITS.depth} levels`;
   if (reason === 'duplicated mapping key') return 'duplicate key: it is already given in this map';
   if (reason.startsWith('unidentified alias'))
@@ -116,7 +122,8 @@ export function parseYaml(source: string): YamlDocument[] {
         .filter(({ value }) => value !== null && value !== undefined);
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
-      throw new SyntaxFault(plainReason(error.reason), firstLine + (error.mark?.line ?? 0) + 1);
+      const line = (error.mark?.line ?? 0) + 1;
+      throw new SyntaxFault(plainReason(error.reason, text.split('\n', line).slice(-2)), firstLine + line);
     }
   });
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ANSWER_WITHIN } from '../kube/transport.ts';
 import { SECOND } from '../model/duration.ts';
+import { rememberingFormer } from '../model/former.ts';
 import { type Head, isLeased, type Placement } from '../model/records.ts';
 import type { PlacementId, Store } from '../store/store.ts';
 
@@ -19,9 +20,20 @@ export class Overtaken extends Error {
 export function freshPlacement(head: Head, cluster: string, earlier?: Placement): Placement {
   const { id, project, name } = head;
   const { namespace } = head.applied?.revision ?? head.latest;
-  const stamped = earlier?.id === id ? earlier.stamped : 0;
+  const { stamped = 0, former } = earlier?.id === id ? earlier : {};
   const blank = { message: '', revision: 0, generation: 0, inventory: [], blockers: [], drift: [] };
-  return { id, project, name, cluster, namespace, phase: 'Pending', stamped, outbox: earlier?.outbox, ...blank };
+  return {
+    id,
+    project,
+    name,
+    cluster,
+    namespace,
+    phase: 'Pending',
+    stamped,
+    former,
+    outbox: earlier?.outbox,
+    ...blank,
+  };
 }
 
 /**
@@ -115,7 +127,10 @@ export class Lease {
       const next = await this.store.placements.update(
         this.current,
         (found) => {
-          if (found && holder !== undefined && found.lease?.holder === holder) return change(found);
+          if (found && holder !== undefined && found.lease?.holder === holder) {
+            const changed = change(found);
+            return changed && rememberingFormer(found, changed);
+          }
           this.overtaken = true;
           throw new Overtaken();
         },

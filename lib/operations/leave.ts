@@ -8,14 +8,6 @@ import { changed, obstacles, orderly } from './conclude.ts';
 import { flush } from './outbox.ts';
 import { onSite, type Visit } from './visit.ts';
 
-export function kindsOf(entries: readonly Omit<InventoryEntry, 'name'>[]): NonNullable<Placement['formerKinds']> {
-  return [
-    ...new Map(
-      entries.map(({ apiVersion, kind, plural }) => [`${apiVersion} ${plural}`, { apiVersion, kind, plural }]),
-    ).values(),
-  ];
-}
-
 function unconfirmed(inventory: readonly InventoryEntry[], cause: string): Blocker[] {
   const named = inventory.find(isNamespace) ?? inventory[0];
   return named ? [{ object: titleOf(named), reason: `cannot be confirmed gone: ${cause}` }] : [];
@@ -34,7 +26,6 @@ export async function leave(visit: Visit): Promise<Placement | undefined> {
       await lease.save({
         removing: true,
         inventory: unwanted,
-        formerKinds: kindsOf(inventory.filter(({ manifest }) => manifest)),
       });
   };
   // An empty inventory means that nothing was ever sent, so there is nothing to ask the cluster about.

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '../model/duration.ts';
-import { type Intent, isTermination } from '../model/records.ts';
+import { holdsObjects, type Intent, isTermination, type Placement } from '../model/records.ts';
 import type { ClusterStatus } from '../model/status.ts';
 import { count, listOf } from '../model/text.ts';
 import { ended } from './history.ts';
@@ -49,8 +49,11 @@ export function terminationOutcome({ clusters }: Fleet, intent: Intent): Intent 
 
 export function outcomeOf(fleet: Fleet, intent: Intent): Intent {
   if (isTermination(intent)) return terminationOutcome(fleet, intent) ?? { ...intent, leftToSweep: true };
-  const { clusters } = fleet;
-  const behind = clusters.filter(({ phase }) => (intent.type === 'stop' ? phase === 'Unreachable' : phase !== 'Ready'));
+  const { clusters, placements } = fleet;
+  const keepsAccess = (placement: Placement | undefined) => holdsObjects(placement) && !placement.withdrawn;
+  const behind = clusters.filter(({ name, phase }) =>
+    intent.type === 'stop' ? keepsAccess(placements.get(name)) : phase !== 'Ready',
+  );
   if (behind.length === 0) {
     const ready =
       clusters.length > 0 ? `Ready on ${count(clusters.length, 'cluster')}` : 'no cluster is chosen, so it is on none';

@@ -19,6 +19,7 @@ const NOTHING: Rendered = {
   annotations: {},
   generated: [],
   manifests: [],
+  guardrails: 0,
   borrowedRoles: [],
   problems: [],
 };
@@ -47,18 +48,19 @@ async function assignmentFor({
   const { placement } = lease;
   const { applied, generation } = head;
   const tenancy = await tenancyOf(store, cluster.uid, placement);
-  const how = { generation, inputs: inputsHash(head, project, cluster), reclaim: false, reportOnly: false };
+  const how = { generation, inputs: inputsHash(head, project, cluster), salt: '', reclaim: false, reportOnly: false };
   if (!applied) return { ...tenancy, ...how, render: () => NOTHING, privileged: false, adopt: false };
 
-  const document = await store.revisions.read(head, applied.revision);
+  const { document, salt } = await store.revisions.open(head, applied.revision);
   // Until a cluster has had the newest apply, the sweep is finishing that apply, with all that it was asked to do.
-  const finishing = requested || placement.revision !== applied.revision.number || placement.generation !== generation;
+  const finishing = requested || placement.tried !== generation;
   return assign(
     tenancy,
     { owner: placement, document, project, cluster, identities: applied.identities },
     {
       ...how,
-      reclaim: head.intent?.reclaim === true && (requested || placement.stamped < generation),
+      salt,
+      reclaim: head.intent?.reclaim === true && finishing,
       reportOnly: document.spec.drift === 'report' && !finishing,
     },
   );
@@ -163,6 +165,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
   const quota = await quotaOn(site, namespace);
   if (site.inventory.length === 0) await releaseClaim(store, lease.placement);
   const verdict = verdictOn(site, progress, unselected);
+  const stuck = !progress.complete && (verdict.phase === 'Failed' || verdict.phase === 'Drifted');
   const now = new Date().toISOString();
   return lease.end((placement) =>
     changed(placement, {
@@ -170,6 +173,10 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
       ...(progress.complete && { revision }),
       ...(site.repaired.length > 0 && { repaired: { at: now, drift: orderly(site.repaired) } }),
       generation,
+      tried: generation,
+      failing: stuck
+        ? { inputs, since: (placement.failing?.inputs === inputs && placement.failing.since) || now, at: now }
+        : undefined,
       inputs: progress.complete ? inputs : undefined,
       withdrawn: progress.withdrawn ? inputs : undefined,
       inventory: site.inventory,

@@ -72,8 +72,8 @@ async function compare(
     cluster.uid,
     placed ?? { namespace: namespaceOf(inputs.document), stamped: context.placement?.stamped ?? 0 },
   );
-  // No stored hash equals these inputs, so every Secret is compared with the cluster's.
-  const how = { generation: 0, inputs: 'plan', reclaim: context.reclaim, reportOnly: false };
+  // No stored hash has this salt, so every Secret is compared with the cluster's.
+  const how = { generation: 0, inputs: 'plan', salt: 'plan', reclaim: context.reclaim, reportOnly: false };
   try {
     const changes = await (plan.action === 'leave'
       ? previewRemoval(site, tenancy)

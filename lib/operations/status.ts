@@ -30,7 +30,7 @@ async function liveUse(services: Services, placement: Placement): Promise<QuotaU
 }
 
 async function sweptUse({ store }: Services, { cluster, id, quota }: Placement): Promise<QuotaUse | undefined> {
-  const usage = await store.usageOn(cluster);
+  const usage = await store.usages.get(cluster);
   return usage && quota && usage.at > quota.at ? usage.byOwner[id] : undefined;
 }
 

@@ -50,7 +50,7 @@ export async function removeCluster(
 
   const tombstones = (await placements()).filter((placement) => !isLive(placement));
   await pMap(tombstones, (tombstone) => store.placements.swap(tombstone, tombstone, undefined), { concurrency });
-  await Promise.all([store.recordUsage(name, undefined), store.clusterNames.delete(cluster)]);
+  await Promise.all([store.usages.delete(name), store.clusterNames.delete(cluster)]);
   await pMap(abandoned, (placement) => settle(services, placement), { concurrency });
   return { abandoned: left };
 }

@@ -1,6 +1,6 @@
 import { type ClusterRecord, type Head, type InventoryEntry, isLive, type Placement } from '../model/records.ts';
 import { holdOpen } from './closing.ts';
-import type { Verdict } from './conclude.ts';
+import { changed, type Verdict } from './conclude.ts';
 import { freshPlacement, Lease, Overtaken } from './lease.ts';
 import { leave } from './leave.ts';
 import { findProject } from './lookup.ts';
@@ -35,13 +35,26 @@ function carryOut(visit: Visit): Promise<Placement | undefined> {
   return head.intent?.type === 'apply' ? place(visit) : holdBack(visit, stoppedShort(head, lease.placement));
 }
 
-/** Ends the lease whatever happens, so that nobody has to wait for it to run out. */
-export async function underLease<T>(lease: Lease, work: () => Promise<T>): Promise<T | undefined> {
+/** Ends the lease whatever happens, so that nobody has to wait for it to run out. `broken` is recorded on a failure. */
+export async function underLease<T>(
+  { log }: Services,
+  lease: Lease,
+  broken: Partial<Placement>,
+  work: () => Promise<T>,
+): Promise<T | undefined> {
   try {
     return await work();
   } catch (error) {
-    await lease.end((placement) => placement).catch(() => undefined);
-    if (error instanceof Overtaken) return undefined;
+    const overtaken = error instanceof Overtaken;
+    await lease.end((placement) => (overtaken ? placement : changed(placement, broken))).catch(() => undefined);
+    if (overtaken) return undefined;
+    const { project, name, cluster } = lease.placement;
+    log.error('work on a cluster broke down', {
+      project,
+      name,
+      cluster,
+      cause: error instanceof Error ? error.stack : String(error),
+    });
     throw error;
   }
 }
@@ -55,6 +68,8 @@ export async function work(
 ): Promise<Result> {
   const { store } = services;
   const id = { project: seen.project, name: seen.name, cluster: name };
+  // Until it is rendered, an apply still carries the clusters that an earlier request was leaving.
+  if (seen.intent?.type === 'apply' && !seen.intent.rendered && seen.leaving.includes(name)) return { is: 'skipped' };
   const mayJoin = seen.intent?.type === 'apply' && !seen.leaving.includes(name);
   const prepare = (placement: Placement | undefined) => {
     if (isLive(placement) && placement.id === seen.id) return placement;
@@ -64,7 +79,14 @@ export async function work(
   if (lease === 'busy') return { is: 'skipped' };
   if (lease === 'needless') return { is: 'gone' };
 
-  const result = await underLease(lease, async (): Promise<Result> => {
+  const broken: Partial<Placement> = {
+    phase: seen.leaving.includes(name) ? 'Terminating' : 'Applying',
+    message: 'the last attempt failed inside Logicloud, and is made again; its logs say why',
+    generation: seen.generation,
+    inputs: undefined,
+    withdrawn: undefined,
+  };
+  const result = await underLease(services, lease, broken, async (): Promise<Result> => {
     // Read after the lease is written: a termination or a cluster's removal then either sees the lease or is seen here.
     const [head, cluster, project] = await Promise.all([
       store.heads.get(id),

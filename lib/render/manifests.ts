@@ -6,7 +6,6 @@ import { isSecret } from '../model/manifest.ts';
 import {
   type Desired,
   isBinding,
-  isKind,
   isNamespace,
   KINDS,
   type KubeObject,
@@ -42,6 +41,11 @@ function finished(manifest: Fields, owner: Owner): KubeObject {
   if (isSecret(object)) return withPlainData(object);
   // Left out, a subject that is added by hand would be nobody's to remove.
   return isBinding(object) ? { ...object, subjects: object.subjects ?? [] } : object;
+}
+
+/** A Role of another version is never written, so a binding to its name would get somebody else's. */
+function isServedRole({ apiVersion, kind }: KubeObject): boolean {
+  return apiVersion === KINDS.Role.apiVersion && kind === KINDS.Role.kind;
 }
 
 function addressProblems(object: KubeObject): Problem[] {
@@ -98,7 +102,7 @@ export function renderManifests(
     inputs.project.privileged ? [] : manifestEscapes(object, namespace, roles);
   const ownRoles = new Set(
     [...generated, ...sound]
-      .filter(({ object }) => isKind(object, KINDS.Role) && escapesOf(object, new Set()).length === 0)
+      .filter(({ object }) => isServedRole(object) && escapesOf(object, new Set()).length === 0)
       .map(({ object }) => object.metadata.name),
   );
   for (const { object, at } of sound) {

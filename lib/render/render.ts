@@ -2,7 +2,7 @@ import { BUILT_IN_ROLES } from '../model/access.ts';
 import { describeProblem, type Problem, Refusal, under } from '../model/errors.ts';
 import { limitProblems } from '../model/guardrails.ts';
 import { namespaceOf } from '../model/logical-cloud.ts';
-import { ownerLabels, type Rendered } from '../model/object.ts';
+import { isGuardrail, ownerLabels, type Rendered } from '../model/object.ts';
 import { confined, POD_SECURITY_PREFIX, privilegeProblems } from '../model/privilege.ts';
 import type { Labelled } from '../model/selection.ts';
 import { renderAccess } from './access.ts';
@@ -23,6 +23,10 @@ function compose(inputs: Inputs, adopted: boolean) {
 /** A placement's objects. An adopted namespace gets no pod security or network rule that was not asked for. */
 export function render(inputs: Inputs, adopted: boolean): Rendered {
   const { spec, access, generated, manifests } = compose(inputs, adopted);
+  const kinds = [
+    ...generated.map(({ ref }) => ref),
+    ...(spec.manifests ?? []).map(({ apiVersion, kind }) => ({ apiVersion: String(apiVersion), kind: String(kind) })),
+  ];
   const level = spec.podSecurity ?? (adopted ? undefined : 'baseline');
   const problems = [...privilegeProblems(inputs.document, inputs.project), ...manifests.escapes, ...manifests.problems];
   return {
@@ -34,6 +38,7 @@ export function render(inputs: Inputs, adopted: boolean): Rendered {
     annotations: spec.annotations ?? {},
     generated,
     manifests: manifests.objects,
+    guardrails: kinds.filter(isGuardrail).length,
     borrowedRoles: access.clusterRoles.filter((name) => !BUILT_IN_ROLES.includes(name)),
     problems: problems.map(describeProblem),
   };

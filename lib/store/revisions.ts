@@ -13,6 +13,12 @@ const CHUNK_LENGTH = 350_000;
 
 type Content = Pick<Revision, 'id' | 'chunks'>;
 
+interface Opened {
+  document: LogicalCloud;
+  /** Random, and as secret as the document, so that a hash of one of its Secrets cannot be used to guess it. */
+  salt: string;
+}
+
 const sortable = (number: number) => String(number).padStart(10, '0');
 const partitionOf = ({ project, name }: CloudId) => `CLOUD#${project}/${name}`;
 const purposeOf = (cloud: CloudId, { id }: Pick<Content, 'id'>) => `revision ${cloud.project}/${cloud.name} ${id}`;
@@ -27,7 +33,7 @@ function chunkKeys(cloud: CloudId, { id, chunks }: Content): Key[] {
  */
 export class Revisions {
   private readonly earlier: Collection<{ head: Head; number: number }, Revision>;
-  private readonly documents = new QuickLRU<string, Promise<LogicalCloud>>({ maxSize: 8 });
+  private readonly documents = new QuickLRU<string, Promise<Opened>>({ maxSize: 8 });
 
   constructor(
     private readonly table: Table,
@@ -41,7 +47,7 @@ export class Revisions {
 
   async write(cloud: CloudId, document: LogicalCloud): Promise<Content> {
     const id = randomUUID();
-    const sealed = await this.vault.seal(document, purposeOf(cloud, { id }));
+    const sealed = await this.vault.seal({ document, salt: randomUUID() } satisfies Opened, purposeOf(cloud, { id }));
     const content = { id, chunks: Math.ceil(sealed.length / CHUNK_LENGTH) };
     const put = (key: Key, index: number) =>
       this.table.put(key, sealed.slice(index * CHUNK_LENGTH, (index + 1) * CHUNK_LENGTH), undefined);
@@ -49,12 +55,16 @@ export class Revisions {
     return content;
   }
 
-  read(cloud: CloudId, content: Content): Promise<LogicalCloud> {
+  async read(cloud: CloudId, content: Content): Promise<LogicalCloud> {
+    return (await this.open(cloud, content)).document;
+  }
+
+  open(cloud: CloudId, content: Content): Promise<Opened> {
     return remembered(this.documents, content.id, async () => {
       const rows = await Promise.all(chunkKeys(cloud, content).map((key) => this.table.get(key)));
       if (rows.includes(undefined))
         throw new Refusal('not-found', `this revision of ${cloudName(cloud)} has been deleted`);
-      return this.vault.open<LogicalCloud>(rows.map((row) => row?.data).join(''), purposeOf(cloud, content));
+      return this.vault.open<Opened>(rows.map((row) => row?.data).join(''), purposeOf(cloud, content));
     });
   }
 

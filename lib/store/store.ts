@@ -8,7 +8,7 @@ import type { Abandonment, Operation } from '../model/status.ts';
 import { Collection, type Shelf } from './collection.ts';
 import { Revisions } from './revisions.ts';
 import type { Key, Table } from './table.ts';
-import { compress, decompress, remembered, type Vault } from './vault.ts';
+import { remembered, type Vault } from './vault.ts';
 
 const HISTORY_KEPT_FOR = 90 * DAY;
 
@@ -49,7 +49,7 @@ export class Store {
   /** The operation that an execution started by hand stands for. */
   readonly executions: Collection<string, { operation: string }>;
   readonly revisions: Revisions;
-  private readonly usages: Collection<string, { compressed: string }>;
+  readonly usages: Collection<string, Usage>;
   private readonly settings: Collection<string, { id: string }>;
   private readonly connections = new QuickLRU<string, Promise<Connection>>({ maxSize: 200 });
   private installationId: string | undefined;
@@ -100,15 +100,5 @@ export class Store {
     return remembered(this.connections, `${name} ${sealedConnection}`, () =>
       this.vault.open<Connection>(sealedConnection, `cluster ${name}`),
     );
-  }
-
-  async usageOn(cluster: string): Promise<Usage | undefined> {
-    const stored = await this.usages.get(cluster);
-    return stored && decompress<Usage>(Buffer.from(stored.compressed, 'base64'));
-  }
-
-  async recordUsage(cluster: string, usage: Usage | undefined): Promise<void> {
-    if (usage) await this.usages.put(cluster, { compressed: (await compress(usage)).toString('base64') });
-    else await this.usages.delete(cluster);
   }
 }

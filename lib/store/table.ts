@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import {
   type AttributeValue,
   BatchGetItemCommand,
@@ -14,6 +15,9 @@ import { Refusal } from '../model/errors.ts';
 import { TABLE } from '../model/system.ts';
 
 export const FORMAT = 1;
+
+/** Larger records are stored compressed. An inventory at the limits would not fit an item otherwise. */
+const PLAIN_UP_TO = 4096;
 
 export interface Key {
   pk: string;
@@ -52,7 +56,8 @@ function rowOf(item: Item): Row {
     );
   }
   const text = (name: string) => item[name]?.S ?? '';
-  return { pk: text(TABLE.partitionKey), sk: text(TABLE.sortKey), data: text('data'), etag: text('etag') };
+  const data = item.data?.B ? gunzipSync(item.data.B).toString() : text('data');
+  return { pk: text(TABLE.partitionKey), sk: text(TABLE.sortKey), data, etag: text('etag') };
 }
 
 function conditionOn(expected: Expected) {
@@ -120,7 +125,13 @@ export class Table {
   async put(key: Key, data: string, expected: Expected, keepFor?: number): Promise<string | undefined> {
     const etag = randomBytes(9).toString('base64url');
     const expiry = keepFor && { [TABLE.timeToLive]: { N: String(Math.round((Date.now() + keepFor) / 1000)) } };
-    const Item = { ...itemKey(key), format: { N: String(FORMAT) }, etag: { S: etag }, data: { S: data }, ...expiry };
+    const Item = {
+      ...itemKey(key),
+      format: { N: String(FORMAT) },
+      etag: { S: etag },
+      data: data.length > PLAIN_UP_TO ? { B: gzipSync(data) } : { S: data },
+      ...expiry,
+    };
     try {
       await this.client.send(new PutItemCommand({ TableName: this.name, Item, ...conditionOn(expected) }));
       return etag;

@@ -12,14 +12,6 @@ interface DataKey {
   wrapped: string;
 }
 
-export async function compress(value: unknown): Promise<Buffer> {
-  return promisify(gzip)(JSON.stringify(value));
-}
-
-export async function decompress<T>(bytes: Buffer): Promise<T> {
-  return JSON.parse((await promisify(gunzip)(bytes)).toString()) as T;
-}
-
 /** Envelope encryption: AES-256-GCM under a data key that KMS wraps. Data keys are kept for an hour, in memory only. */
 export class Vault {
   private readonly keys = new QuickLRU<string, Promise<DataKey>>({ maxSize: 1000, maxAge: HOUR });
@@ -40,7 +32,7 @@ export class Vault {
     });
     const nonce = randomBytes(12);
     const cipher = createCipheriv('aes-256-gcm', plain, nonce).setAAD(Buffer.from(purpose));
-    const body = Buffer.concat([cipher.update(await compress(value)), cipher.final()]);
+    const body = Buffer.concat([cipher.update(await promisify(gzip)(JSON.stringify(value))), cipher.final()]);
     return `${wrapped}.${Buffer.concat([nonce, cipher.getAuthTag(), body]).toString('base64')}`;
   }
 
@@ -57,7 +49,8 @@ export class Vault {
     const bytes = Buffer.from(payload, 'base64');
     const decipher = createDecipheriv('aes-256-gcm', plain, bytes.subarray(0, 12), { authTagLength: 16 });
     decipher.setAAD(Buffer.from(purpose)).setAuthTag(bytes.subarray(12, 28));
-    return decompress(Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]));
+    const compressed = Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]);
+    return JSON.parse((await promisify(gunzip)(compressed)).toString()) as T;
   }
 
   private cached(name: string, fetch: () => Promise<DataKey>): Promise<DataKey> {

@@ -198,3 +198,23 @@ test('a namespace that was deleted by hand comes back whole', async () => {
     ['c', 'gone'],
   ]);
 });
+
+test('drift: report leaves hand edits alone through a failing manifest and a revocation', async () => {
+  const name = unique();
+  const manifests = [
+    secret('s', { a: '1' }),
+    { apiVersion: 'nowhere.example.test/v1', kind: 'Missing', metadata: { name: 'm' } },
+  ];
+  await host.tryApply(
+    cloud(name, { drift: 'report', labels: { team: 'x' }, members: [{ name: 'alice', roles: ['edit'] }], manifests }),
+  );
+  await a.patch(`-n ${name} secret s`, { stringData: { a: 'rotated' } });
+  await host.attempt(`reconcile ${name}`);
+  await host.must(`revoke ${name} --member alice`);
+  expect(atob((await a.get(`-n ${name} secret s`)).data.a)).toBe('rotated');
+
+  await a.patch(`namespace ${name}`, { metadata: { labels: { team: 'y' } } });
+  await host.must(`revoke ${name} --member alice`);
+  await (await host.as(name, 'alice')).must('get pods');
+  expect((await a.get(`namespace ${name}`)).metadata.labels.team).toBe('y');
+});

@@ -107,3 +107,20 @@ test('a second apply writes nothing, and uses the connections of the first', asy
   expect(front.writes()).toEqual([]);
   expect(front.connections - connections).toBeLessThan(front.requests.length / 2);
 });
+
+test.each([
+  ['is refused', 'networking.k8s.io/v1'],
+  ['has a version that is not served', 'networking.k8s.io/v9'],
+])('while a network policy among the manifests %s, no access is given', async (_, apiVersion) => {
+  const name = unique();
+  const policy = {
+    apiVersion,
+    kind: 'NetworkPolicy',
+    metadata: { name: 'own' },
+    spec: { podSelector: {}, policyTypes: ['Sideways'] },
+  };
+  expect((await host.tryApply(cloud(name, { members: [user('u1')], manifests: [policy, configMap('c')] }))).code).toBe(
+    1,
+  );
+  expect(await a.names(`-n ${name} rolebindings,configmaps`)).toEqual([]);
+});

@@ -109,7 +109,6 @@ test.concurrent('applying A and then B gives what applying B alone gives', async
   };
   await host.apply(cloud(changed, { ...first, manifests: [] }));
   await host.apply(cloud(changed, first));
-  await host.tryApply(cloud(changed, second));
   await host.apply([cloud(changed, second), cloud(fresh, second)]);
 
   const ours = (key) => key.startsWith('logicloud/') || key === 'kubernetes.io/metadata.name';

@@ -1,7 +1,7 @@
 import { buffer } from 'node:stream/consumers';
-import { cloud, configMap, on, unique, user } from '../support/documents.js';
-import { faults } from '../support/front.js';
-import { useHost } from '../support/host.js';
+import { cloud, configMap, on, secret, unique, user } from '../support/documents.js';
+import { faults, gate } from '../support/front.js';
+import { cloudPath, useHost } from '../support/host.js';
 import { clusters, REFUSED } from '../support/kubectl.js';
 import { eventually } from '../support/process.js';
 
@@ -106,4 +106,40 @@ test('a write whose reply is lost is neither repeated blindly nor taken for a st
   expect(await a.can(`list pods -n ${name} --as u1`)).toBe(true);
   await host.must(`terminate ${name} --yes`);
   expect(await a.get(`namespace ${name}`)).toBeUndefined();
+});
+
+test('a kind that never answers delays no removal of access, and does not lose the cluster', async () => {
+  const [slow, other] = [unique(), unique()];
+  const members = [{ ...user('u1'), selector: 'env=dev' }];
+  await host.apply([cloud(slow, { manifests: [secret('s', {})] }), cloud(other, { members })]);
+  let givenUp = false;
+  host.fronts.a.fault = faults.when(
+    ({ path }) => path.includes('/secrets'),
+    (_, response) =>
+      response.on('close', () => {
+        givenUp = true;
+      }),
+  );
+  await host.add('a', 'env=elsewhere');
+  await eventually(async () => expect(await a.can(`list pods -n ${other} --as u1`)).toBe(false));
+  expect(givenUp).toBe(false);
+  await host.reaches(slow, { phase: 'Degraded', a: 'Unreachable' });
+  expect([await host.phases(other), (await host.json('get clusters a')).status.reachable]).toEqual([
+    { phase: 'Ready', a: 'Ready' },
+    true,
+  ]);
+});
+
+test('access that ends with a change of labels does not wait for a running apply', async () => {
+  const name = unique();
+  const members = [{ ...user('u1'), selector: 'env=staging' }];
+  await host.apply(cloud(name, { ...on('b', 'c'), members }));
+  const held = gate(host.fronts.c, ({ path }) => path.includes('kube-system'));
+  await host.api('POST', cloudPath(name, '/apply'));
+  await held.reached;
+  await eventually(async () => expect((await host.on(name, 'b')).phase).toBe('Ready'));
+  await host.add('b', 'env=elsewhere');
+  await eventually(async () => expect(await b.can(`list pods -n ${name} --as u1`)).toBe(false));
+  expect((await host.status(name)).phase).toBe('Applying');
+  held.release();
 });

@@ -185,3 +185,28 @@ test.concurrent('another installation changes and deletes nothing, until it is t
     await other.stop();
   }
 });
+
+test.concurrent('a clone of our namespace, with its labels and annotations, is not ours', async () => {
+  const [name, clone] = [unique(), unique()];
+  await host.apply(cloud(name));
+  const { labels, annotations } = (await a.get(`namespace ${name}`)).metadata;
+  await a.create(namespace(clone, { labels, annotations }));
+  await host.must(`terminate ${name} --yes`);
+  expect((await host.tryApply(cloud(name, { namespace: clone }))).stderr).toContain('is not managed by Logicloud');
+  await host.must(`terminate ${name} --yes`);
+  expect((await a.get(`namespace ${clone}`)).status.phase).toBe('Active');
+});
+
+test.concurrent('an adopted namespace that was deleted is made again as our own, with its defaults', async () => {
+  const [team, name] = [unique('team'), unique()];
+  await a.create(namespace(name));
+  await host.apply([
+    project(team, { adoptable: [name] }),
+    cloud(`${team}/${name}`, { adopt: true, members: [user('u1')] }),
+  ]);
+  await a.must(`delete namespace ${name}`);
+  await host.must(`reconcile ${team}/${name}`);
+  expect((await a.get(`namespace ${name}`)).metadata.labels['pod-security.kubernetes.io/enforce']).toBe('baseline');
+  await host.must(`terminate ${team}/${name} --yes`);
+  expect(await a.get(`namespace ${name}`)).toBeUndefined();
+});

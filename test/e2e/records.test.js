@@ -1,7 +1,7 @@
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { parseDocument } from '../../lib/model/document.ts';
 import { putCloud } from '../../lib/operations/define.ts';
-import { submit } from '../../lib/operations/requests.ts';
+import { requestSweep, submit } from '../../lib/operations/requests.ts';
 import { beginSweep } from '../../lib/operations/sweep/begin.ts';
 import { sweepBatch } from '../../lib/operations/sweep/cluster.ts';
 import { finishSweep } from '../../lib/operations/sweep/finish.ts';
@@ -138,4 +138,51 @@ test("one cluster's sealed credentials do not open as another's", async () => {
   const record = await services.store.clusters.get('a');
   expect((await services.store.connectionOf(record)).server).toBe(record.server);
   await expect(services.store.connectionOf({ ...record, name: 'other' })).rejects.toThrow('unable to authenticate');
+});
+
+test('what keeps failing is tried ever less often, and mends when its turn comes', async () => {
+  const id = newCloud();
+  const failingSince = (since, at) =>
+    services.store.placements.update({ ...id, cluster: 'a' }, (placement) => ({
+      ...placement,
+      failing: { ...placement.failing, since, at },
+    }));
+  await a.must(`create namespace ${id.name}`);
+  await apply(id, {});
+  await a.must(`delete namespace ${id.name}`);
+  const resting = await failingSince(longAgo(5), longAgo(0.4));
+  await sweep();
+  expect(await placementOf(id)).toEqual(resting);
+  await failingSince(longAgo(5), longAgo(0.6));
+  await sweep();
+  expect((await placementOf(id)).phase).toBe('Ready');
+});
+
+test('an apply that overtakes a terminate takes its consent away at once', async () => {
+  const id = newCloud();
+  await apply(id, {});
+  for (const type of ['terminate', 'apply']) await submit(services, id, { type }, WRITE);
+  const ticket = {
+    project: id.project,
+    logicalCloud: id.name,
+    operation: (await requestSweep(services, id, WRITE)).id,
+  };
+  await sweepBatch(services, { ticket, clusters: ['a'] });
+  expect((await a.get(`namespace ${id.name}`)).status.phase).toBe('Active');
+});
+
+test('a namespace that is restored from a backup long after its removal is left alone', async () => {
+  const id = newCloud();
+  await apply(id, {});
+  const { labels, annotations } = (await a.get(`namespace ${id.name}`)).metadata;
+  const ticket = await carryOut(id, 'terminate');
+  await eventually(async () => expect((await check(services, ticket)).waiting).toBe(false));
+  await finish(services, ticket);
+  await services.store.placements.update({ ...id, cluster: 'a' }, (tombstone) => ({
+    ...tombstone,
+    former: { ...tombstone.former, at: longAgo(2) },
+  }));
+  await a.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: id.name, labels, annotations } });
+  await sweep();
+  expect((await a.get(`namespace ${id.name}`)).status.phase).toBe('Active');
 });

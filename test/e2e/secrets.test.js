@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { ClassicLevel } from 'classic-level';
 import { cloud, configMap, secret, unique } from '../support/documents.js';
 import { faults } from '../support/front.js';
@@ -78,7 +79,8 @@ test('credentials and Secret values appear in no reply, diff, error, event, log,
 
   await host.stop();
   const table = new ClassicLevel(join(host.folder, 'table'));
-  const stored = (await table.values().all()).join('\n');
+  const inflated = (row) => JSON.parse(row).data?.B && gunzipSync(Buffer.from(JSON.parse(row).data.B, 'base64'));
+  const stored = (await table.values().all()).flatMap((row) => [row, inflated(row)]).join('\n');
   await table.close();
   const files = readdirSync(host.folder, { withFileTypes: true }).filter((entry) => entry.isFile());
   const atRest = [stored, ...files.map((entry) => readFileSync(join(host.folder, entry.name), 'utf8'))].join('\n');

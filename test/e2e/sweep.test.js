@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { ClassicLevel } from 'classic-level';
-import { cloud, configMap, on, unique, user } from '../support/documents.js';
+import { cloud, configMap, on, project, unique, user } from '../support/documents.js';
 import { faults } from '../support/front.js';
 import { cloudPath, useHost } from '../support/host.js';
 import { clusters } from '../support/kubectl.js';
@@ -143,6 +143,31 @@ describe('on request', () => {
     await eventually(async () => expect(await a.get(`namespace ${name}`)).toBeUndefined());
   });
 
+  test('cluster-wide access that comes back is deleted too, and copies of our objects never are', async () => {
+    const [team, name, backup, who] = [unique('team'), unique(), unique(), unique('user')];
+    const roles = [
+      { name: 'nodes', clusterWide: true, rules: [{ apiGroups: [''], resources: ['nodes'], verbs: ['list'] }] },
+    ];
+    await host.apply([
+      project(team, { privileged: true }),
+      cloud(`${team}/${name}`, { roles, members: [user(who, 'nodes')], manifests: [configMap('c')] }),
+    ]);
+    const restorable = ({ metadata: { uid: _, resourceVersion: __, ...metadata }, ...object }, more) => ({
+      ...object,
+      metadata: { ...metadata, ...more },
+    });
+    const { items } = await a.get(`clusterroles,clusterrolebindings -l logicloud/cloud=${name}`);
+    await a.must(`create namespace ${backup}`);
+    await a.create(restorable(await a.get(`-n ${name} configmap c --show-managed-fields`), { namespace: backup }));
+    await host.must('reconcile');
+
+    await host.must(`terminate ${team}/${name} --yes`);
+    await a.create(...items.map((each) => restorable(each)));
+    expect(await a.can(`list nodes --as ${who}`)).toBe(true);
+    expect((await host.must('reconcile')).stdout).toContain('came back after its removal: ClusterRole');
+    expect([await a.can(`list nodes --as ${who}`), await a.names(`-n ${backup} configmaps`)]).toEqual([false, ['c']]);
+  });
+
   test('what carries our label with neither record nor tombstone is reported, and never deleted', async () => {
     const name = unique();
     await host.apply(cloud(name, { manifests: [configMap('ours')] }));
@@ -200,8 +225,8 @@ describe('when nothing has changed', () => {
       return length;
     };
     await host.apply(tenant());
-    expect(await quietRequests()).toBe(9);
+    expect(await quietRequests()).toBe(11);
     await host.apply(Array.from({ length: 29 }, tenant));
-    expect(await quietRequests()).toBe(9);
+    expect(await quietRequests()).toBe(11);
   });
 });

@@ -47,6 +47,9 @@ const waysOut = {
     manifests: [rbac('Role', { rules: rule('', 'resourcequotas', '${{ values.v }}') })],
   },
   'a binding manifest to cluster-admin': { manifests: [binding('ClusterRole', 'cluster-admin')] },
+  'a binding behind a Role of a version that is never written': {
+    manifests: [rbac('Role', { apiVersion: `${RBAC}/v1beta1` }), binding('Role', 'm')],
+  },
   "a binding manifest to somebody else's Role": { manifests: [binding('Role', 'theirs')] },
 };
 
@@ -141,4 +144,17 @@ test.concurrent('a role that neither the document nor the cluster has is named',
     cloud(`${team}/${unique()}`, { members: [user('u1', 'edt')] }),
   ]);
   expect(stderr).toContain('ClusterRole edt: a member has this role, but neither the cluster nor spec.roles does');
+});
+
+test.concurrent("a Role of somebody else's that has the name of ours is not bound", async () => {
+  const name = unique();
+  await host.apply(cloud(name));
+  await a.create({
+    ...rbac('Role', { rules: rule('', 'resourcequotas', '*') }),
+    metadata: { name: 'm', namespace: name },
+  });
+  expect(
+    (await host.tryApply(cloud(name, { manifests: [rbac('Role', { rules: [] }), binding('Role', 'm')] }))).code,
+  ).toBe(1);
+  expect(await a.can(`delete quota -n ${name} --as u1`)).toBe(false);
 });

@@ -108,6 +108,8 @@ test('whatever is written reads back the same', () => {
 test.each([
   ['a duplicate key', 'a: 1\nb:\n  c: 1\n  c: 2\n', 4, 'duplicate key'],
   ['a tab as indentation', 'a:\n\tb: 1\n', 2, 'tab'],
+  ['a no-break space', 'a:\u00a01\nb: 2\n', 2, 'no-break space'],
+  ['a Markdown fence', '```yaml\na: 1\n```\n', 1, 'Markdown fence'],
   ['an unquoted wildcard', 'verbs:\n- *x\n', 2, 'quote it'],
   ['too many levels', `a: ${'['.repeat(200)}${']'.repeat(200)}`, 1, 'limit of 100 levels'],
 ])('%s is refused with its line', (_, text, line, message) => {

@@ -30,7 +30,7 @@ async function confirm(verb: 'terminate' | 'delete', status: CloudStatus): Promi
       `removes what Logicloud put in the adopted namespace "${status.namespace}" on ${listOf(where(true), 50)}`,
     verb === 'delete' && 'removes its definition and revisions',
   ].filter(Boolean);
-  const warning = `To ${verb} ${name} ${effects.join(', and ') || 'changes no cluster, as it is on none'}.`;
+  const warning = `${verb === 'delete' ? 'Deleting' : 'Terminating'} ${name} ${effects.join(', and ') || 'changes no cluster, as it is on none'}.`;
   if (!canAsk()) throw new Refusal('invalid', `${warning} There is no terminal to ask on, so give --yes`);
   tell(warning, 'red');
   if (!(await ask('Go ahead?'))) throw new Refusal('invalid', 'called off; nothing was changed');

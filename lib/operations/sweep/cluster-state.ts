@@ -75,11 +75,11 @@ export async function recordUsage(
     return quota && census.of(id).some(({ live }) => live === quota) ? [[id, quotaUseOf(quota)] as const] : [];
   });
   const byOwner = Object.fromEntries(uses);
-  const stored = await store.usageOn(cluster);
+  const stored = await store.usages.get(cluster);
   // Status prefers the newer of this record and a placement's own, so an apply since then also calls for a write.
   const overtaken = placements.some(
     ({ id, quota }) =>
       quota && stored && quota.at > stored.at && byOwner[id] && !same({ ...byOwner[id], at: quota.at }, quota),
   );
-  if (overtaken || !same(byOwner, stored?.byOwner ?? {})) await store.recordUsage(cluster, { at, byOwner });
+  if (overtaken || !same(byOwner, stored?.byOwner ?? {})) await store.usages.put(cluster, { at, byOwner });
 }

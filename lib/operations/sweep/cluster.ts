@@ -1,85 +1,30 @@
 import pMap from 'p-map';
 import { Census } from '../../kube/census.ts';
 import { Rejected, Unreachable } from '../../kube/errors.ts';
-import { MINUTE } from '../../model/duration.ts';
 import { cloudName } from '../../model/names.ts';
 import { ownerOf, titleOf } from '../../model/object.ts';
-import { type ClusterRecord, type Head, isLive, type Placement, type ProjectRecord } from '../../model/records.ts';
-import type { Finding, Operation } from '../../model/status.ts';
+import { type ClusterRecord, isLive, type Placement } from '../../model/records.ts';
+import type { Finding } from '../../model/status.ts';
 import { SHELVES } from '../../store/store.ts';
 import { inputsHash } from '../assign.ts';
-import { addFindings, ended, newOperation } from '../history.ts';
-import { LEASE_PATIENCE } from '../lease.ts';
+import { addFindings } from '../history.ts';
 import { flush } from '../outbox.ts';
 import { connect, type Services } from '../services.ts';
 import { settle } from '../settle.ts';
-import { work } from '../worker.ts';
 import { markUnreachable, recordLost, recordReachable, recordUsage } from './cluster-state.ts';
-import { findingsOf, isQuiet, revocationFindings, unaccounted } from './judge.ts';
+import { kindsToWatch, owesWithdrawal, revenantFindings, revocationFindings, unaccounted } from './judge.ts';
 import { tendOrphan, tendTombstone } from './leftovers.ts';
-import { cloudsIn, isAttended, operationOf, type SweepTicket } from './scope.ts';
+import { cloudsIn, operationOf, type SweepTicket } from './scope.ts';
+import { isOursToTend, type Sweep, type Tenant, tend } from './tenant.ts';
 
 /** Logical clouds at once on one cluster. */
 const concurrency = 6;
-
-interface Sweep {
-  services: Services;
-  ticket: SweepTicket;
-  /** The request that somebody is waiting on, if any. */
-  asked: Operation | undefined;
-  heads: Head[];
-  projects: Map<string, ProjectRecord>;
-  /** Heads whose summary may no longer match their placements. */
-  unsettled: Set<Head>;
-}
-
-interface Tenant {
-  head: Head;
-  placement: Placement | undefined;
-  inputs: string;
-}
 
 async function placementsOn({ services: { store }, ticket, heads }: Sweep, cluster: string): Promise<Placement[]> {
   if (!ticket.project) return store.placements.all(SHELVES.placements(cluster));
   return (await store.placements.getMany(heads.map(({ project, name }) => ({ project, name, cluster })))).filter(
     (found) => found !== undefined,
   );
-}
-
-async function tend(
-  sweep: Sweep,
-  cluster: string,
-  { head, placement, inputs }: Tenant,
-  census: Census,
-): Promise<Finding[]> {
-  const { services, asked } = sweep;
-  const found = isLive(placement) ? unaccounted(census, head.id, placement).revenants : [];
-  const due = found.length > 0 || !isQuiet(head, cluster, placement, inputs, census);
-  const inTime = Date.now() < services.deadline - MINUTE;
-  const result =
-    due && inTime
-      ? await work(services, head, cluster, { requested: false, patience: asked ? LEASE_PATIENCE : 0, found })
-      : undefined;
-  const after = result?.is === 'recorded' ? result.placement : result?.is === 'gone' ? undefined : placement;
-  if (result || (head.phase === 'Ready' && after?.phase !== 'Ready')) sweep.unsettled.add(head);
-  if (asked?.type === 'revoke') return revocationFindings(head, cluster, after, inputs);
-
-  const findings = findingsOf(head, cluster, placement, result);
-  const deeds = findings.filter(({ type }) => type === 'Repaired' || type === 'Updated' || type === 'Removed');
-  if (deeds.length > 0 && asked?.logicalCloud === undefined) {
-    const about = { project: head.project, logicalCloud: head.name, findings: deeds };
-    const message = deeds.map((deed) => `${deed.type} on ${cluster}: ${deed.message}`).join('; ');
-    const operation = ended(newOperation('reconcile', asked?.actor ?? 'sweep', about), 'Succeeded', { message });
-    await services.store.operations.put(operation, operation);
-  }
-  if (due && !inTime)
-    findings.push({
-      type: 'Failed',
-      cluster,
-      logicalCloud: cloudName(head),
-      message: 'there was no time left for it; the next sweep goes on',
-    });
-  return findings;
 }
 
 /** What carries our label and has neither record nor tombstone. It is reported, and never deleted. */
@@ -118,8 +63,13 @@ async function sweepLost(
   return sweep.asked?.type === 'revoke' ? unrevoked : [{ type: 'Unreachable', cluster: cluster.name, message }];
 }
 
+function asSilence(error: unknown): Error {
+  if (error instanceof Unreachable || error instanceof Rejected) return error;
+  throw error;
+}
+
 async function sweepCluster(sweep: Sweep, cluster: ClusterRecord): Promise<Finding[]> {
-  const { services, ticket, asked, heads, projects } = sweep;
+  const { services, ticket, heads, projects } = sweep;
   const { name } = cluster;
   const placements = await pMap(
     await placementsOn(sweep, name),
@@ -129,37 +79,35 @@ async function sweepCluster(sweep: Sweep, cluster: ClusterRecord): Promise<Findi
   const byOwner = new Map(placements.map((placement) => [placement.id, placement]));
   const listed = new Map(heads.filter(({ clusters }) => clusters.includes(name)).map((head) => [head.id, head]));
   const tenants = [...listed.values()]
-    .filter((head) => asked?.logicalCloud !== undefined || !isAttended(head))
     .map((head) => ({
       head,
       placement: byOwner.get(head.id),
       inputs: inputsHash(head, projects.get(head.project)?.spec ?? {}, cluster),
-    }));
+    }))
+    .filter((tenant) => isOursToTend(sweep, tenant));
 
+  const kube = await connect(services, cluster);
+  const silence = await kube.confirmIdentity(cluster.uid).catch(asSilence);
+  if (silence) return sweepLost(sweep, cluster, tenants, silence.message);
+
+  const tendAll = async (some: readonly Tenant[], census?: Census) =>
+    (await pMap(some, (tenant) => tend(sweep, name, tenant, census), { concurrency, stopOnError: false })).flat();
+  const urgent = new Set(tenants.filter(({ head, placement, inputs }) => owesWithdrawal(head, placement, inputs)));
+  const others = tenants.filter((tenant) => !urgent.has(tenant));
   const takenAt = new Date().toISOString();
-  let census: Census;
-  try {
-    const inUse = placements.flatMap(({ inventory, formerKinds = [], removedAt }) =>
-      removedAt ? formerKinds : inventory,
-    );
-    census = await Census.take(
-      await connect(services, cluster),
-      cluster.uid,
-      inUse,
-      ticket.logicalCloud && heads[0]?.id,
-    );
-  } catch (error) {
-    if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
-    return sweepLost(sweep, cluster, tenants, error.message);
-  }
+  const [findings, census] = await Promise.all([
+    tendAll([...urgent]),
+    Census.take(kube, placements.flatMap(kindsToWatch), ticket.logicalCloud && heads[0]?.id).catch(asSilence),
+  ]);
+  if (census instanceof Error) return [...findings, ...(await sweepLost(sweep, cluster, others, census.message))];
+  findings.push(...(await tendAll(others, census)));
 
-  const findings = (
-    await pMap(tenants, (tenant) => tend(sweep, name, tenant, census), { concurrency, stopOnError: false })
-  ).flat();
-  const tendLeftover = (placement: Placement) =>
-    isLive(placement)
-      ? tendOrphan(services, placement)
-      : tendTombstone(services, cluster, placement, unaccounted(census, placement.id, placement).revenants);
+  const tendLeftover = async (placement: Placement) => {
+    if (isLive(placement)) return tendOrphan(services, placement);
+    const { revenants } = unaccounted(census, placement.id, placement);
+    await tendTombstone(services, cluster, placement, revenants);
+    findings.push(...revenantFindings(placement, name, revenants));
+  };
   await pMap(
     placements.filter((each) => !isLive(each) || !listed.has(each.id)),
     tendLeftover,

@@ -1,10 +1,13 @@
 import type { Census, Sighting } from '../../kube/census.ts';
+import type { Collection } from '../../kube/client.ts';
 import { appliedByUs } from '../../kube/fingerprint.ts';
 import { namespaceRef, recordOn } from '../../kube/namespace.ts';
 import { isGenerated } from '../../kube/survey.ts';
-import { listAt, same } from '../../model/json.ts';
-import { cloudName } from '../../model/names.ts';
-import { isNamespace, keyOf } from '../../model/object.ts';
+import { HOUR, MINUTE } from '../../model/duration.ts';
+import { wasInInventory } from '../../model/former.ts';
+import { listAt, same, textAt } from '../../model/json.ts';
+import { type CloudId, cloudName } from '../../model/names.ts';
+import { isNamespace, keyOf, titleOf } from '../../model/object.ts';
 import { type Head, type InventoryEntry, isLive, type Placement } from '../../model/records.ts';
 import { describeDrift, type Finding } from '../../model/status.ts';
 import { listOf } from '../../model/text.ts';
@@ -12,6 +15,31 @@ import { orderly } from '../conclude.ts';
 import type { Result } from '../worker.ts';
 
 // What a sweep makes of a census. Nothing here does I/O.
+
+const LONGEST_REST = 30 * MINUTE;
+
+/** No worker outlives its function by this much, so what is created later was restored by somebody on purpose. */
+const STALE_WORKERS_GONE_AFTER = HOUR;
+
+/** Whether access that is no longer wanted may still be in place. */
+export function owesWithdrawal(head: Head, placement: Placement | undefined, inputs: string): boolean {
+  return isLive(placement) && placement.withdrawn !== inputs && !head.leaving.includes(placement.cluster);
+}
+
+/** What keeps failing is tried ever less often, unless something on the cluster changes. */
+export function isResting(head: Head, placement: Placement | undefined, inputs: string, census: Census): boolean {
+  if (!isLive(placement) || placement.failing?.inputs !== inputs || placement.tried !== head.generation) return false;
+  const [since, at] = [Date.parse(placement.failing.since), Date.parse(placement.failing.at)];
+  const settled = placement.inventory.filter(({ fingerprint, seen }) => fingerprint ?? seen);
+  const due = Date.now() >= at + Math.min(at - since, LONGEST_REST);
+  return !due && placement.phase !== 'Unreachable' && settled.every((entry) => census.isUnchanged(entry));
+}
+
+/** The kinds to list for a placement: those that it has, and those that a stale worker could still bring back. */
+export function kindsToWatch({ inventory, former, removedAt }: Placement): Collection[] {
+  const recent = former && (removedAt || Date.now() - Date.parse(former.at) < STALE_WORKERS_GONE_AFTER);
+  return [...inventory, ...(recent ? former.kinds : [])];
+}
 
 /** Whether a worker would find nothing to do. This is what keeps a sweep's cost from growing with the logical clouds. */
 export function isQuiet(
@@ -51,12 +79,10 @@ export function unaccounted(
   if (!placement || (recorded && recorded.id === owner && recorded.generation > placement.stamped))
     return { revenants: [], strays: extra };
 
-  // A namespace that was restored or cloned under another name is somebody's data, with all that is in it.
-  const copies = new Set(
-    extra.filter(({ ref }) => isNamespace(ref) && ref.name !== placement.namespace).map(({ ref }) => ref.name),
-  );
+  const latest = Date.parse(placement.former?.at ?? '') + STALE_WORKERS_GONE_AFTER;
   const isRevenant = ({ ref, live }: Sighting) =>
-    !copies.has(ref.namespace ?? (isNamespace(ref) ? ref.name : '')) &&
+    wasInInventory(placement, ref) &&
+    Date.parse(textAt(live.metadata, 'creationTimestamp') ?? '') < latest &&
     (!isLive(placement) || (appliedByUs(live) && !isNamespace(ref)));
   return {
     revenants: extra.filter(isRevenant).map(({ ref, live }) => ({
@@ -112,4 +138,10 @@ export function revocationFindings(
       message: placement.message || 'another worker is busy there; the next sweep finishes it',
     },
   ];
+}
+
+export function revenantFindings(cloud: CloudId, cluster: string, revenants: readonly InventoryEntry[]): Finding[] {
+  if (revenants.length === 0) return [];
+  const message = `came back after its removal: ${listOf(revenants.map(titleOf), 5)}`;
+  return [{ type: 'Removed', cluster, logicalCloud: cloudName(cloud), message }];
 }

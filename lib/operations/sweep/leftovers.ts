@@ -26,7 +26,7 @@ export async function tendTombstone(
     found?.id === tombstone.id && found.removedAt === tombstone.removedAt ? found : undefined;
   const lease = await Lease.take(store, tombstone, { patience: 0, prepare });
   if (typeof lease === 'string') return;
-  await underLease(lease, async () => {
+  await underLease(services, lease, {}, async () => {
     const tenancy = await tenancyOf(store, cluster.uid, tombstone);
     await onSite({ services, lease, cluster, found: revenants }, (site) =>
       remove(site, tenancy, async () => undefined),

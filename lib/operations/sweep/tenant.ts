@@ -1,0 +1,82 @@
+import type { Census } from '../../kube/census.ts';
+import { MINUTE } from '../../model/duration.ts';
+import { cloudName } from '../../model/names.ts';
+import { type Head, isLive, type Placement, type ProjectRecord } from '../../model/records.ts';
+import type { Finding, Operation } from '../../model/status.ts';
+import { ended, newOperation } from '../history.ts';
+import { LEASE_PATIENCE } from '../lease.ts';
+import type { Services } from '../services.ts';
+import { work } from '../worker.ts';
+import {
+  findingsOf,
+  isQuiet,
+  isResting,
+  owesWithdrawal,
+  revenantFindings,
+  revocationFindings,
+  unaccounted,
+} from './judge.ts';
+import { isAttended, type SweepTicket } from './scope.ts';
+
+export interface Sweep {
+  services: Services;
+  ticket: SweepTicket;
+  /** The request that somebody is waiting on, if any. */
+  asked: Operation | undefined;
+  heads: Head[];
+  projects: Map<string, ProjectRecord>;
+  /** Heads whose summary may no longer match their placements. */
+  unsettled: Set<Head>;
+}
+
+/** One logical cloud on the cluster that is being swept. */
+export interface Tenant {
+  head: Head;
+  placement: Placement | undefined;
+  inputs: string;
+}
+
+/** A running operation looks after its own clusters, except for a change of labels or project that it cannot know of. */
+export function isOursToTend({ asked, ticket }: Sweep, { head, placement, inputs }: Tenant): boolean {
+  if (asked?.logicalCloud !== undefined || !isAttended(head)) return true;
+  const passedBy = placement?.generation === head.generation || (ticket.cluster ?? ticket.project) !== undefined;
+  return passedBy && owesWithdrawal(head, placement, inputs);
+}
+
+async function recordDeeds({ services, asked }: Sweep, head: Head, findings: readonly Finding[]): Promise<void> {
+  const deeds = findings.filter(({ type }) => type === 'Repaired' || type === 'Updated' || type === 'Removed');
+  if (deeds.length === 0 || asked?.logicalCloud !== undefined) return;
+  const about = { project: head.project, logicalCloud: head.name, findings: deeds };
+  const message = deeds.map((deed) => `${deed.type} on ${deed.cluster}: ${deed.message}`).join('; ');
+  const operation = ended(newOperation('reconcile', asked?.actor ?? 'sweep', about), 'Succeeded', { message });
+  await services.store.operations.put(operation, operation);
+}
+
+/** Sends a worker if the census calls for one. With no census there is access to remove, which waits for nothing. */
+export async function tend(
+  sweep: Sweep,
+  cluster: string,
+  { head, placement, inputs }: Tenant,
+  census?: Census,
+): Promise<Finding[]> {
+  const { services, asked } = sweep;
+  const found = census && isLive(placement) ? unaccounted(census, head.id, placement).revenants : [];
+  const calm =
+    census &&
+    (isQuiet(head, cluster, placement, inputs, census) || (!asked && isResting(head, placement, inputs, census)));
+  const due = found.length > 0 || !calm;
+  const inTime = Date.now() < services.deadline - MINUTE;
+  const patience = asked || !census ? LEASE_PATIENCE : 0;
+  const result = due && inTime ? await work(services, head, cluster, { requested: false, patience, found }) : undefined;
+  const after = result?.is === 'recorded' ? result.placement : result?.is === 'gone' ? undefined : placement;
+  if (result || (head.phase === 'Ready' && after?.phase !== 'Ready')) sweep.unsettled.add(head);
+  if (asked?.type === 'revoke') return revocationFindings(head, cluster, after, inputs);
+
+  const findings = [
+    ...(result?.is === 'recorded' ? revenantFindings(head, cluster, found) : []),
+    ...findingsOf(head, cluster, placement, result),
+  ];
+  await recordDeeds(sweep, head, findings);
+  const message = 'there was no time left for it; the next sweep goes on';
+  return due && !inTime ? [...findings, { type: 'Failed', cluster, logicalCloud: cloudName(head), message }] : findings;
+}
