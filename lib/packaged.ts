@@ -14,7 +14,7 @@ export function packaged(...path: string[]): string {
   return join(findRoot(dirname(fileURLToPath(import.meta.url))), ...path);
 }
 
-/** A state machine's text, with `${partition}` and a `${name}` for each function still to be replaced. */
+/** A state machine's text, with a `${name}` for each function still to be replaced. */
 export function definitionOf(machine: MachineName): string {
   return readFileSync(packaged('statemachines', `${machine}.asl.json`), 'utf8');
 }

@@ -1,7 +1,9 @@
-// Bundles the command line, the CDK app and one self-contained file per Lambda into dist/.
-import { chmodSync, readdirSync, rmSync } from 'node:fs';
+// Makes dist/: the command line, the construct with its types, one self-contained file per Lambda, and the JSON Schema.
+import { execFile } from 'node:child_process';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { build } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -14,13 +16,16 @@ const shared = {
   format: 'esm',
   mainFields: ['module', 'main'],
   logLevel: 'warning',
+  metafile: true,
   // Bundled CommonJS dependencies still call require() for Node's own modules.
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
 };
 
-await Promise.all([
+const [, schema, ...bundles] = await Promise.all([
+  promisify(execFile)(process.execPath, ['node_modules/typescript/bin/tsc', '--project', 'tsconfig.types.json']),
+  build({ ...shared, banner: {}, entryPoints: ['lib/model/json-schema.ts'], write: false }),
   build({
     ...shared,
     entryPoints: readdirSync('functions').map((file) => ({
@@ -39,6 +44,28 @@ await Promise.all([
     splitting: true,
     external: ['dynalite', 'classic-level', 'aws-local-stepfunctions'],
   }),
-  build({ ...shared, entryPoints: ['lib/infra/app.ts'], outdir: 'dist/infra', packages: 'external' }),
+  build({
+    ...shared,
+    entryPoints: ['lib/infra/app.ts', 'lib/infra/index.ts'],
+    outdir: 'dist/infra',
+    external: ['aws-cdk-lib', 'constructs'],
+  }),
 ]);
 chmodSync('dist/cli/main.js', 0o755);
+
+const { documentSchema } = await import(
+  `data:text/javascript;base64,${Buffer.from(schema.outputFiles[0].contents).toString('base64')}`
+);
+writeFileSync('dist/schema.json', JSON.stringify(documentSchema(), undefined, 2));
+
+// The bundles hold other people's code, whose licences ask to travel with it.
+const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+const notices = [...folders].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+  const texts = readdirSync(folder)
+    .filter((file) => /^(licen[cs]e|notice)/i.test(file))
+    .map((file) => readFileSync(`${folder}/${file}`, 'utf8'));
+  return [`${name} ${version} (${license})`, ...texts].join('\n\n');
+});
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join(`\n${'-'.repeat(80)}\n`));

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { cluster } from '../model/cluster.ts';
 import { MASK } from '../model/names.ts';
 import { documentPlan } from '../model/plan.ts';
@@ -18,7 +19,7 @@ function viewOf(record: ClusterRecord, outcome?: Outcome): ClusterView {
     apiVersion: 'logicloud/v1',
     kind: 'Cluster',
     metadata: { name, description, labels },
-    spec: { kubeconfig: { inline: MASK }, proxyUrl },
+    spec: { ...(record.eks ? { eks: record.eks } : { kubeconfig: { inline: MASK } }), proxyUrl },
     status: {
       version,
       server,
@@ -34,6 +35,18 @@ function viewOf(record: ClusterRecord, outcome?: Outcome): ClusterView {
 }
 
 export const clusterRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: '/v1/principal',
+      id: 'getPrincipal',
+      summary: 'The IAM principal that EKS clusters have to admit',
+      response: z.object({ principal: z.string() }),
+    },
+    async ({ services }) => ({
+      body: { principal: await services.eks.credentials.principal() },
+    }),
+  ),
   route(
     {
       method: 'GET',

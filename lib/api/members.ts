@@ -40,7 +40,13 @@ export const memberRoutes = [
       const { tokens, duration: asked } = call.body;
       const lifetime = tokens ? parseDuration(asked ?? DEFAULT_DURATION) : undefined;
       return {
-        body: await issueKubeconfig(call.services, cloudIn(call), call.param('member'), lifetime, call.query.cursor),
+        body: await issueKubeconfig(
+          call.services,
+          cloudIn(call),
+          call.param('member'),
+          { lifetime, asked: asked !== undefined },
+          call.query.cursor,
+        ),
       };
     },
   ),

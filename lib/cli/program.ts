@@ -67,6 +67,13 @@ function removal(command: Command): Command {
     .addOption(output());
 }
 
+function onEks(command: Command): Command {
+  return command
+    .option('--eks <name>', 'the name of an EKS cluster')
+    .option('--region <region>', 'its AWS region')
+    .option('--role-arn <arn>', 'a role for Logicloud to assume on the way, as for another account');
+}
+
 export function createProgram(done: (exit: Exit) => void): Command {
   const program = new Command('logicloud')
     .description("One team's slice of a Kubernetes fleet, in one file.")
@@ -190,16 +197,26 @@ export function createProgram(done: (exit: Exit) => void): Command {
 
   program.commandsGroup('The fleet and the server:');
   const cluster = program.command('cluster').description('add and remove clusters').helpCommand(false);
-  cluster
-    .command('add')
+  onEks(cluster.command('setup'))
+    .description('print the RBAC and IAM that a cluster needs, as a script to review and run')
+    .addOption(output())
+    .addHelpText('after', examples('cluster setup', 'cluster setup --eks prod-eu --region eu-west-1'))
+    .action(async (options) => done(await (await import('./commands/setup.ts')).setup(options)));
+  onEks(cluster.command('add'))
     .description('register a cluster, or replace its credentials and labels')
     .argument('<name>', 'what documents and kubeconfigs will call it')
-    .requiredOption('--kubeconfig <file>', 'credentials that may manage namespaces and RBAC; - for standard input')
+    .option('--kubeconfig <file>', 'credentials that may manage namespaces and RBAC; - for standard input')
     .option('--context <name>', "default: the file's current context")
     .option('--label <key=value>', 'for selectors to choose it by; repeatable', each)
     .option('--proxy-url <url>', 'a proxy on the way from Logicloud to the cluster')
     .addOption(output())
-    .addHelpText('after', examples('cluster add eu-1 --kubeconfig eu.kubeconfig --label env=prod'))
+    .addHelpText(
+      'after',
+      examples(
+        'cluster add eu-1 --kubeconfig eu.kubeconfig --label env=prod',
+        'cluster add eu-2 --eks prod-eu --region eu-west-1',
+      ),
+    )
     .action(async (name, options) => done(await (await import('./commands/cluster.ts')).add(name, options)));
   cluster
     .command('remove')
@@ -235,5 +252,18 @@ export function createProgram(done: (exit: Exit) => void): Command {
     .command('demo')
     .description('take a guided tour on three real control planes')
     .action(async () => done(await (await import('./commands/demo.ts')).demo()));
+  // Otherwise `release`, which keeps every object, would be answered with "Did you mean delete?".
+  for (const [parent, names] of [
+    [program, ['history', 'rollback', 'release', 'pause', 'resume', 'ui']],
+    [cluster, ['drain']],
+  ] as const) {
+    for (const name of names) {
+      parent
+        .command(name, { hidden: true })
+        .allowUnknownOption()
+        .allowExcessArguments()
+        .action(() => parent.error(`error: this version of Logicloud does not support "${name}"`));
+    }
+  }
   return program;
 }

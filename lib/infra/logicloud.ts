@@ -1,127 +1,131 @@
-import { ArnFormat, Aws, Duration, Names, Stack } from 'aws-cdk-lib';
-import * as apigateway from 'aws-cdk-lib/aws-apigateway';
-import * as dynamodb from 'aws-cdk-lib/aws-dynamodb';
-import * as events from 'aws-cdk-lib/aws-events';
-import * as targets from 'aws-cdk-lib/aws-events-targets';
-import * as iam from 'aws-cdk-lib/aws-iam';
-import * as kms from 'aws-cdk-lib/aws-kms';
-import * as lambda from 'aws-cdk-lib/aws-lambda';
-import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
+import { ArnFormat, Duration, Stack, Token } from 'aws-cdk-lib';
+import type { RestApi } from 'aws-cdk-lib/aws-apigateway';
+import type { Alarm, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import { Connections } from 'aws-cdk-lib/aws-ec2';
+import { EventBus } from 'aws-cdk-lib/aws-events';
+import { Grant, type IGrantable, type IRole } from 'aws-cdk-lib/aws-iam';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import {
-  environmentOf,
-  FUNCTION_NAMES,
-  FUNCTIONS,
-  type FunctionName,
-  type FunctionSpec,
-  MACHINES,
-  type MachineName,
-  RULES,
-  SWEEP_EVERY_MINUTES,
-  TABLE,
-} from '../model/system.ts';
-import { definitionOf, packaged } from '../packaged.ts';
+import { checkedName, parseCloudName } from '../model/names.ts';
+import { type MachineName, type Measurements, SWEEP_EVERY_MINUTES } from '../model/system.ts';
+import { createApi, STAGE } from './api.ts';
+import { ADMIN, ofMember, ofProject, PLAN, READ } from './authority.ts';
+import { Engine } from './engine.ts';
+import { Monitoring } from './monitoring.ts';
+import type { LogicloudProps } from './props.ts';
+import { createKey, createTable } from './storage.ts';
+import { Triggers } from './triggers.ts';
 
-/** The whole system on AWS, from the same table of functions, machines and rules as the local host. */
-export class Logicloud extends Construct {
-  readonly api: apigateway.RestApi;
-  private readonly table: dynamodb.Table;
-  private readonly key: kms.Key;
-  private readonly bus: events.IEventBus;
-  /** Functions start machines that invoke functions, so the machines are named beforehand to avoid a cycle. */
-  private readonly machinePrefix = `${Names.uniqueResourceName(this, { maxLength: 60 })}-`;
-
-  constructor(scope: Construct, id: string) {
-    super(scope, id);
-    this.table = new dynamodb.Table(this, 'Table', {
-      partitionKey: { name: TABLE.partitionKey, type: dynamodb.AttributeType.STRING },
-      sortKey: { name: TABLE.sortKey, type: dynamodb.AttributeType.STRING },
-      timeToLiveAttribute: TABLE.timeToLive,
-      billingMode: dynamodb.BillingMode.PAY_PER_REQUEST,
-    });
-    this.key = new kms.Key(this, 'Key', { enableKeyRotation: true, description: 'Wraps the data keys of Logicloud' });
-    this.bus = events.EventBus.fromEventBusName(this, 'Bus', 'default');
-
-    const functions = keyed(FUNCTION_NAMES, (name) => this.addFunction(name, FUNCTIONS[name]));
-    const machines = keyed(MACHINES, (name) => this.addMachine(name, functions));
-    new events.Rule(this, 'Schedule', {
-      schedule: events.Schedule.rate(Duration.minutes(SWEEP_EVERY_MINUTES)),
-      targets: [new targets.SfnStateMachine(machines.reconcile, { input: events.RuleTargetInput.fromObject({}) })],
-    });
-    for (const { source, detailType, machine } of RULES) {
-      new events.Rule(this, detailType, {
-        eventPattern: { source: [source], detailType: [detailType] },
-        targets: [
-          new targets.SfnStateMachine(machines[machine], { input: events.RuleTargetInput.fromEventPath('$.detail') }),
-        ],
-      });
-    }
-    this.api = new apigateway.LambdaRestApi(this, 'Api', {
-      handler: functions.api,
-      defaultMethodOptions: { authorizationType: apigateway.AuthorizationType.IAM },
-      endpointTypes: [apigateway.EndpointType.REGIONAL],
-      // Bodies travel as base64 both ways, which keeps a 4 MiB document inside Lambda's 6 MB whatever it holds.
-      binaryMediaTypes: ['*/*'],
-      cloudWatchRole: false,
-    });
-  }
-
-  private statesArn(resource: 'stateMachine' | 'execution', name: string): string {
-    return Stack.of(this).formatArn({
-      service: 'states',
-      resource,
-      resourceName: this.machinePrefix + name,
-      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
-    });
-  }
-
-  private addFunction(name: FunctionName, { seconds, memoryMb, key, starts = [] }: FunctionSpec): lambda.Function {
-    const resources = {
-      table: this.table.tableName,
-      key: this.key.keyArn,
-      bus: this.bus.eventBusName,
-      machinePrefix: this.statesArn('stateMachine', ''),
-    };
-    const handler = new lambda.Function(this, `${name} function`, {
-      runtime: lambda.Runtime.NODEJS_24_X,
-      architecture: lambda.Architecture.ARM_64,
-      code: lambda.Code.fromAsset(packaged('dist', 'functions', name)),
-      handler: 'index.handler',
-      timeout: Duration.seconds(seconds),
-      memorySize: memoryMb,
-      environment: environmentOf(resources),
-    });
-    const allow = (actions: string[], arns: string[]) =>
-      handler.addToRolePolicy(new iam.PolicyStatement({ actions, resources: arns }));
-    allow(
-      ['GetItem', 'BatchGetItem', 'Query', 'PutItem', 'DeleteItem'].map((action) => `dynamodb:${action}`),
-      [this.table.tableArn],
-    );
-    allow(['events:PutEvents'], [this.bus.eventBusArn]);
-    if (key) allow(key === 'decrypt' ? ['kms:Decrypt'] : ['kms:Decrypt', 'kms:GenerateDataKey'], [this.key.keyArn]);
-    for (const machine of starts) {
-      allow(['states:StartExecution'], [this.statesArn('stateMachine', machine)]);
-      allow(['states:DescribeExecution'], [this.statesArn('execution', `${machine}:*`)]);
-    }
-    return handler;
-  }
-
-  private addMachine(name: MachineName, functions: Record<FunctionName, lambda.Function>): sfn.StateMachine {
-    const definition = definitionOf(name);
-    const used = FUNCTION_NAMES.filter((each) => definition.includes(`\${${each}}`));
-    const machine = new sfn.StateMachine(this, `${name} machine`, {
-      stateMachineName: this.machinePrefix + name,
-      definitionBody: sfn.DefinitionBody.fromString(definition),
-      definitionSubstitutions: {
-        partition: Aws.PARTITION,
-        ...Object.fromEntries(used.map((each) => [each, functions[each].functionArn])),
-      },
-    });
-    for (const each of used) functions[each].grantInvoke(machine);
-    return machine;
-  }
+function check({
+  table,
+  key,
+  vpc,
+  vpcSubnets,
+  securityGroups,
+  apiVpcEndpoints,
+  organizationId,
+  sweepEvery,
+}: LogicloudProps): void {
+  const minutes = sweepEvery?.toMinutes({ integral: false }) ?? SWEEP_EVERY_MINUTES;
+  const faults = [
+    table && !key && 'an existing table needs the key that its data was written with',
+    !vpc && (vpcSubnets ?? securityGroups) && 'vpcSubnets and securityGroups need vpc',
+    apiVpcEndpoints?.length === 0 && 'apiVpcEndpoints is empty, so nothing could reach the API',
+    organizationId !== undefined &&
+      !Token.isUnresolved(organizationId) &&
+      !/^o-[a-z0-9]{10,32}$/.test(organizationId) &&
+      'organizationId must look like o-a1b2c3d4e5',
+    (!Number.isInteger(minutes) || minutes < 1 || minutes > 480) &&
+      'sweepEvery must be whole minutes, from 1 minute to 8 hours',
+  ].filter(Boolean);
+  if (faults.length > 0) throw new Error(`Logicloud: ${faults.join('; ')}`);
 }
 
-function keyed<Key extends string, Value>(keys: readonly Key[], make: (key: Key) => Value): Record<Key, Value> {
-  return Object.fromEntries(keys.map((key) => [key, make(key)])) as Record<Key, Value>;
+/** Logicloud on AWS. Nobody can call it until they are given one of its grants. */
+export class Logicloud extends Construct {
+  readonly api: RestApi;
+  /** The value for LOGICLOUD_URL. */
+  readonly url: string;
+  /** The one role to admit to EKS clusters. */
+  readonly clusterRole: IRole;
+  readonly table: ITable;
+  readonly key: IKey;
+  readonly stateMachines: Readonly<Record<MachineName, IStateMachine>>;
+  readonly alarms: readonly Alarm[];
+  /** Of the functions that reach clusters. Undefined without `vpc`. */
+  readonly connections: Connections | undefined;
+  private readonly monitoring: Monitoring;
+
+  constructor(scope: Construct, id: string, props: LogicloudProps = {}) {
+    super(scope, id);
+    check(props);
+    this.table = props.table ?? createTable(this);
+    this.key = props.key ?? createKey(this);
+    const {
+      eventBus = EventBus.fromEventBusName(this, 'Bus', 'default'),
+      sweepEvery = Duration.minutes(SWEEP_EVERY_MINUTES),
+    } = props;
+
+    const engine = new Engine(this, 'Engine', { ...props, table: this.table, key: this.key, eventBus });
+    const { deadLetterQueue } = new Triggers(this, 'Triggers', { machines: engine.machines, eventBus, sweepEvery });
+    this.api = createApi(this, engine.functions.api, props);
+    this.monitoring = new Monitoring(this, 'Monitoring', {
+      ...props,
+      tableName: this.table.tableName,
+      sweepEvery,
+      engine,
+      api: this.api,
+      deadLetterQueue,
+    });
+
+    this.url = this.api.url;
+    this.clusterRole = engine.clusterRole;
+    this.stateMachines = engine.machines;
+    this.alarms = this.monitoring.alarms;
+    this.connections = engine.securityGroups && new Connections({ securityGroups: engine.securityGroups });
+  }
+
+  /** Everything, which amounts to administering every registered cluster. */
+  grantAdmin(grantee: IGrantable): Grant {
+    return this.grant(grantee, ADMIN);
+  }
+
+  /** Every listing, document and status, and no credential or value of a Secret. */
+  grantRead(grantee: IGrantable): Grant {
+    return this.grant(grantee, READ);
+  }
+
+  /** Reading, and `logicloud plan`. For pull requests. */
+  grantPlan(grantee: IGrantable): Grant {
+    return this.grant(grantee, PLAN);
+  }
+
+  /** A project's logical clouds and their members' credentials, but not the Project itself. */
+  grantProject(grantee: IGrantable, project: string): Grant {
+    return this.grant(grantee, ofProject(checkedName(project)));
+  }
+
+  /** Getting and revoking one member's credentials. `logicalCloud` is PROJECT/NAME, or NAME in the default project. */
+  grantMember(grantee: IGrantable, logicalCloud: string, member: string): Grant {
+    const { project, name } = parseCloudName(logicalCloud);
+    return this.grant(grantee, ofMember(project, name, checkedName(member)));
+  }
+
+  /** One of the counts that each sweep of the fleet publishes. */
+  metric(name: keyof Measurements, options?: MetricOptions): Metric {
+    return this.monitoring.metric(name, options);
+  }
+
+  private grant(grantee: IGrantable, calls: readonly string[]): Grant {
+    const arnOf = (call: string) =>
+      Stack.of(this).formatArn({
+        service: 'execute-api',
+        resource: this.api.restApiId,
+        resourceName: `${STAGE}/${call}`,
+        arnFormat: ArnFormat.SLASH_RESOURCE_NAME,
+      });
+    return Grant.addToPrincipal({ grantee, actions: ['execute-api:Invoke'], resourceArns: calls.map(arnOf) });
+  }
 }

@@ -1,3 +1,4 @@
+import { ORDINARY_KINDS } from '../model/manager-role.ts';
 import { isNamespace, KINDS, type KubeObject, keyOf, OWNER_LABEL, ownerOf, type Ref, refTo } from '../model/object.ts';
 import type { InventoryEntry } from '../model/records.ts';
 import type { Blocker } from '../model/status.ts';
@@ -8,17 +9,7 @@ import { ailmentOf } from './health.ts';
 import { blockerOn, together } from './site.ts';
 
 /** Always listed, so that what has no record is found too. */
-const ALWAYS = [
-  KINDS.Namespace,
-  KINDS.ServiceAccount,
-  KINDS.ResourceQuota,
-  KINDS.LimitRange,
-  KINDS.NetworkPolicy,
-  KINDS.Role,
-  KINDS.RoleBinding,
-  KINDS.ClusterRole,
-  KINDS.ClusterRoleBinding,
-];
+const ALWAYS = [...ORDINARY_KINDS, KINDS.ClusterRole, KINDS.ClusterRoleBinding];
 
 export interface Sighting {
   ref: Ref;

@@ -96,7 +96,10 @@ export class Kube {
         throw new Unreachable('it does not answer as a Kubernetes API server does');
       }
       if (status === 401)
-        throw new Unreachable('it refuses the stored credentials (401); give new ones with "logicloud cluster add"');
+        throw new Unreachable(
+          this.transport.signIn?.refused ??
+            'it refuses these credentials (401); give new ones with "logicloud cluster add"',
+        );
 
       const passing = status === 429 || (attempt < 3 && (status === 502 || status === 503));
       const pause = Number(retryAfter) > 0 ? Number(retryAfter) * SECOND : 100 * 2 ** attempt;

@@ -22,17 +22,26 @@ export interface Progress {
   complete?: boolean;
   /** An object is unhealthy in a way that waiting will not mend. */
   failed?: boolean;
+  notice?: string;
 }
 
-/** Stores the inventory and claims the namespace. It is called before any object is created, and may refuse. */
-export type WriteAhead = (adopted: boolean) => Promise<string | undefined>;
+/** The steps of converge() that need more than the cluster. */
+export interface Steps {
+  /** Gives IAM roles their usernames. It comes after the removal of access, so that it cannot delay that. */
+  admit(iamRoles: readonly string[]): Promise<void>;
+  /** Stores the inventory and claims the namespace, before any object is created. Returns why not, if it refuses. */
+  writeAhead(adopted: boolean): Promise<string | undefined>;
+}
 
 /** Enters what is about to be written. An object that is new to us is created without a look: that write is create-only. */
 function enter(site: Site, assignment: Assignment, wanted: readonly Desired[]): void {
   for (const desired of wanted) {
     const { ref, manifest } = desired;
     const entry = site.entry(ref);
-    if (!entry) site.saw(ref, undefined);
+    if (!entry) {
+      site.saw(ref, undefined);
+      site.unmade.set(keyOf(ref), ref);
+    }
     // Dropping the digest records that the object may be half changed, which a later run must not take for drift.
     site.note(ref, {
       manifest,
@@ -96,15 +105,10 @@ export async function withdrawOnly(site: Site, assignment: Assignment, progress:
 }
 
 /** Makes a logical cloud on one cluster as wanted: access out, namespace, guardrails, access in, manifests, pruning. */
-export async function converge(
-  site: Site,
-  assignment: Assignment,
-  writeAhead: WriteAhead,
-  progress: Progress,
-): Promise<void> {
+export async function converge(site: Site, assignment: Assignment, steps: Steps, progress: Progress): Promise<void> {
   const namespace = namespaceRef(assignment.namespace);
   const judged = await survey(site, assignment);
-  const rendered = assignment.render(judged.standing.adopted);
+  let rendered = assignment.render(judged.standing.adopted);
   if (judged.standing.is === 'newer' && assignment.reclaim && judged.live) {
     await reclaim(
       site,
@@ -127,6 +131,10 @@ export async function converge(
   }
   if (judged.live?.metadata.deletionTimestamp) return nameBlockers(site, namespace, judged.live);
 
+  await steps.admit(rendered.iamRoles);
+  if (rendered.iamRoles.length > 0) rendered = assignment.render(judged.standing.adopted);
+  const admitted = site.blockers.length === 0;
+  progress.notice = rendered.notice;
   site.problems.push(...rendered.problems);
   const manifests = await address(site, rendered.manifests, assignment);
   const allKnown = rendered.problems.length === 0 && manifests.length === rendered.manifests.length;
@@ -134,7 +142,7 @@ export async function converge(
   const before = site.inventory;
   site.note(namespace, site.entry(namespace)?.digest === namespaceDigest(rendered) ? {} : { digest: undefined });
   enter(site, assignment, wanted);
-  const refusal = await writeAhead(judged.standing.adopted);
+  const refusal = await steps.writeAhead(judged.standing.adopted);
   if (refusal) {
     for (const entry of site.inventory) if (!before.some((each) => keyOf(each) === keyOf(entry))) site.forget(entry);
     return void site.problems.push(refusal);
@@ -162,9 +170,11 @@ export async function converge(
   const pruned = await discard(site, dropped);
   if (!hold && dropped.some((entry) => entry.manifest && !site.entry(entry)))
     rest = await retryAfterPruning(site, assignment, rest);
+  // Otherwise a kind that Logicloud may not even read could never be confirmed gone.
+  for (const ref of site.unmade.values()) site.forget(ref);
   await checkHealth(site, wanted, progress);
   const written = [...guardrails, ...accounts, ...rest].every(
     ({ outcome }) => outcome === 'done' || outcome === 'drifted',
   );
-  progress.complete = written && pruned && site.problems.length === 0;
+  progress.complete = admitted && written && pruned && site.problems.length === 0;
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../model/duration.ts';
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
-import { type Desired, isDefinition, isGuardrail, type KubeObject, titleOf } from '../model/object.ts';
+import { type Desired, isDefinition, isGuardrail, type KubeObject, keyOf, titleOf } from '../model/object.ts';
 import type { Assignment } from './assignment.ts';
 import { builtInKind } from './discovery.ts';
 import { isRejected } from './errors.ts';
@@ -48,7 +48,14 @@ async function write(
   { action }: Verdict,
 ): Promise<KubeObject | undefined> {
   const { ref, object, manifest } = desired;
-  if (!live) return create(site, desired);
+  if (!live) {
+    const wasUnmade = site.unmade.delete(keyOf(ref));
+    return create(site, desired).catch((error: unknown) => {
+      if (wasUnmade && [400, 403, 404, 422].some((status) => isRejected(error, status)))
+        site.unmade.set(keyOf(ref), ref);
+      throw error;
+    });
+  }
   if (action !== 'replace')
     return manifest ? site.kube.apply(ref, object, live) : site.kube.patch(ref, live, generatedPatch(live, object));
   await site.kube.delete(ref, live);

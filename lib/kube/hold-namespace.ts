@@ -11,7 +11,7 @@ import { driftIn, type Site } from './site.ts';
 export function objection(standing: Standing, { namespace, adopt }: Assignment): string | undefined {
   if (standing.is === 'taken' || standing.is === 'newer') return standing.message;
   if (standing.is !== 'unmanaged' || adopt) return undefined;
-  return `namespace "${namespace}" exists and is not managed by Logicloud. Set spec.adopt to take it over`;
+  return `namespace "${namespace}" exists and is not managed by Logicloud. Set spec.adopt to take it over, which the Project's spec.adoptable has to allow, or choose another spec.namespace`;
 }
 
 export function namespaceDigest({ labels, annotations }: Rendered): string {

@@ -1,7 +1,6 @@
 import { dig, textAt } from '../model/json.ts';
+import { MANAGER_RULES } from '../model/manager-role.ts';
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
-import { groupOf, KINDS } from '../model/object.ts';
-import { RBAC_GROUP } from '../model/privilege.ts';
 import type { Kube } from './client.ts';
 
 interface Right {
@@ -13,26 +12,16 @@ interface Right {
   name?: string;
 }
 
-const MANAGED = [
-  KINDS.Namespace,
-  KINDS.ServiceAccount,
-  KINDS.ResourceQuota,
-  KINDS.LimitRange,
-  KINDS.NetworkPolicy,
-  KINDS.Role,
-  KINDS.RoleBinding,
-];
-
-/** What ordinary projects need. Manifests and privileged projects also need rights on whatever they name. */
-export const REQUIRED_RIGHTS: readonly Right[] = [
-  ...MANAGED.flatMap((kind) =>
-    ['get', 'list', 'create', 'patch', 'delete'].map((verb) => ({ verb, group: groupOf(kind), resource: kind.plural })),
-  ),
-  { verb: 'create', group: '', resource: 'serviceaccounts', subresource: 'token', namespace: SYSTEM_NAMESPACE },
-  { verb: 'bind', group: RBAC_GROUP, resource: 'roles' },
-  { verb: 'escalate', group: RBAC_GROUP, resource: 'roles' },
-  ...['admin', 'edit', 'view'].map((name) => ({ verb: 'bind', group: RBAC_GROUP, resource: 'clusterroles', name })),
-];
+const REQUIRED_RIGHTS = MANAGER_RULES.flatMap(({ apiGroups: [group], resources, resourceNames = [undefined], verbs }) =>
+  resources.flatMap((path) => {
+    const [resource = '', subresource] = path.split('/');
+    // Tokens are minted only for Logicloud's own accounts.
+    const namespace = subresource && SYSTEM_NAMESPACE;
+    return resourceNames.flatMap((name) =>
+      verbs.map((verb): Right => ({ verb, group, resource, subresource, namespace, name })),
+    );
+  }),
+);
 
 async function isAllowed(kube: Kube, resourceAttributes: Right): Promise<boolean> {
   const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } };

@@ -1,7 +1,7 @@
 import type { Connection } from '../model/cluster.ts';
 import { SECOND } from '../model/duration.ts';
 import { digest } from '../model/json.ts';
-import { SOCKETS_PER_CLUSTER, Transport } from './transport.ts';
+import { type SignIn, SOCKETS_PER_CLUSTER, Transport } from './transport.ts';
 
 /** How many clusters one handler works on at once, which keeps it under 500 sockets. */
 export const CLUSTERS_AT_ONCE = Math.floor(480 / SOCKETS_PER_CLUSTER);
@@ -13,13 +13,13 @@ const KEEP_FOR = 50 * SECOND;
 export class Pool {
   private readonly transports = new Map<string, Transport>();
 
-  transportTo(connection: Connection): Transport {
+  transportTo(connection: Connection, signIn?: SignIn): Transport {
     const key = digest(connection);
     let transport = this.transports.get(key);
     this.transports.delete(key);
     if (!transport || Date.now() - transport.usedAt > KEEP_FOR) {
       void transport?.retire();
-      transport = new Transport(connection);
+      transport = new Transport(connection, signIn);
     }
     this.transports.set(key, transport);
     for (const [oldest, unused] of this.transports) {

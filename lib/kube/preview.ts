@@ -17,6 +17,9 @@ import { isMark, markDifferences, marksFor, namespaceRef, releasedMarks } from '
 import { type Site, together } from './site.ts';
 import { reclaim, survey } from './survey.ts';
 
+/** Where a new object can be tried out. */
+type Trial = 'in place' | 'elsewhere' | 'nowhere';
+
 const FIELDS_SHOWN = 60;
 const VALUE_LENGTH = 2000;
 
@@ -56,11 +59,22 @@ function asNew(object: KubeObject): Difference[] {
   );
 }
 
+/** A dry run in a namespace that does not exist yet can only answer 404, so `default` stands in for it. */
+async function tryCreating(site: Site, { ref, object }: Desired, trial: Trial): Promise<void> {
+  const namespace = trial === 'elsewhere' ? 'default' : ref.namespace;
+  await site.kube
+    .apply({ ...ref, namespace }, { ...object, metadata: { ...object.metadata, namespace } }, undefined, true)
+    .catch((error: unknown) => {
+      // Admission judges by the quota, pod security and accounts of today, which this same apply may change.
+      if (!isRejected(error, 403) && !(trial === 'elsewhere' && isRejected(error, 409))) throw error;
+    });
+}
+
 async function previewOne(
   site: Site,
   assignment: Assignment,
   desired: Desired,
-  canTry: boolean,
+  trial: Trial,
 ): Promise<Change | undefined> {
   const { ref, object } = desired;
   return site.withLatest(ref, async (live) => {
@@ -68,12 +82,7 @@ async function previewOne(
     const verdict = await examine(site, desired, live, assignment);
     if (verdict.action === 'none' || verdict.action === 'retake') return undefined;
     if (verdict.action !== 'create') return changeOf(verdict.action, ref, verdict.differences);
-    if (canTry && ref.namespace !== SYSTEM_NAMESPACE) {
-      await site.kube.apply(ref, object, undefined, true).catch((error: unknown) => {
-        // Admission judges by the quota, pod security and accounts of today, which this same apply may change.
-        if (!isRejected(error, 403)) throw error;
-      });
-    }
+    if (trial !== 'nowhere') await tryCreating(site, desired, trial);
     return changeOf('create', ref, asNew(object));
   });
 }
@@ -110,14 +119,15 @@ export async function previewApply(site: Site, assignment: Assignment): Promise<
   await checkBorrowedRoles(site, rendered);
 
   const wanted = [...rendered.generated, ...manifests];
-  // A dry run inside a namespace, or of a kind, that does not exist yet can only answer 404.
   const comingKinds = rendered.manifests.flatMap(kindsDefinedBy);
-  const canTry = ({ ref }: Desired) =>
-    (live !== undefined || ref.namespace !== namespace.name) && !isKind(ref, ...comingKinds);
+  const trialOf = ({ ref, manifest }: Desired): Trial => {
+    if (ref.namespace === SYSTEM_NAMESPACE || isKind(ref, ...comingKinds)) return 'nowhere';
+    return live || ref.namespace !== namespace.name ? 'in place' : manifest ? 'elsewhere' : 'nowhere';
+  };
   if (!live) for (const { ref } of wanted) if (ref.namespace === namespace.name) site.saw(ref, undefined);
   site.prefetch(wanted.map(({ ref }) => ref));
   const changes = await together(
-    wanted.map((desired) => site.attempt(desired.ref, () => previewOne(site, assignment, desired, canTry(desired)))),
+    wanted.map((desired) => site.attempt(desired.ref, () => previewOne(site, assignment, desired, trialOf(desired)))),
   );
 
   const marks = markDifferences(live, marksFor(site, assignment, rendered, standing.adopted, live));

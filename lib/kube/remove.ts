@@ -26,6 +26,12 @@ export async function remove(site: Site, tenancy: Tenancy, beforeDeleting: () =>
   const namespace = namespaceRef(tenancy.namespace);
   const { standing, live } = await survey(site, tenancy);
   if (standing.is === 'newer') return void site.problems.push(standing.message);
+  const inside = (entry: { namespace?: string }) => entry.namespace === namespace.name;
+  // A namespace goes only once it is empty, so its NotFound speaks for all that was in it.
+  const forgetContents = () => {
+    for (const entry of site.inventory.filter(inside)) site.forget(entry);
+  };
+  if (standing.is === 'absent') forgetContents();
   // Without its guardrails, whoever could not be removed would have a free hand.
   if (!(await withdraw(site, []))) return;
   await beforeDeleting();
@@ -33,13 +39,12 @@ export async function remove(site: Site, tenancy: Tenancy, beforeDeleting: () =>
   const held = site.entry(namespace) !== undefined;
 
   if (held && !standing.adopted) {
-    const inside = (entry: { namespace?: string }) => entry.namespace === namespace.name;
     await discard(
       site,
       site.inventory.filter((entry) => !inside(entry) && !isDefinition(entry)),
     );
     if (site.entry(namespace)) return;
-    for (const entry of site.inventory) void site.refresh(entry);
+    forgetContents();
     await discard(site, site.inventory);
     return;
   }

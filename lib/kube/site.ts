@@ -56,6 +56,8 @@ export class Site {
   /** Hand edits that were left in place, and those that were undone. */
   readonly drift: Drift[] = [];
   readonly repaired: Drift[] = [];
+  /** Entered in the inventory by this piece of work, and certain not to have been created. */
+  readonly unmade = new Map<string, Ref>();
   private readonly entries: Map<string, InventoryEntry>;
   private readonly seen = new Map<string, Promise<KubeObject | undefined>>();
 

@@ -19,6 +19,13 @@ export interface Call {
   accept?: string;
 }
 
+/** For a cluster whose credentials are minted, not stored. */
+export interface SignIn {
+  authorization(): Promise<string>;
+  /** What a 401 means, and how to mend it. */
+  refused: string;
+}
+
 export interface Reply {
   status: number;
   text: string;
@@ -44,7 +51,10 @@ export class Transport {
   private silentAt = 0;
   usedAt = Date.now();
 
-  constructor(private readonly connection: Connection) {
+  constructor(
+    private readonly connection: Connection,
+    readonly signIn?: SignIn,
+  ) {
     this.agent = agentFor(connection);
     const { certificateAuthority: ca, clientCertificate: cert, clientKey: key } = connection;
     this.secureContext = createSecureContext({ ca, cert, key });
@@ -55,13 +65,14 @@ export class Transport {
     const queuedAt = Date.now();
     return this.slots(async () => {
       const agent = await this.agent;
+      const authorization = (await this.signIn?.authorization()) ?? this.connection.authorization;
       // A cluster that fell silent during the wait would only cost each queued request its own ten seconds.
       if (this.silentAt > queuedAt) throw new Unreachable(`no answer in ${ANSWER_WITHIN / SECOND} s`);
       for (let attempt = 1; ; attempt++) {
         proceed();
         this.usedAt = Date.now();
         try {
-          return await this.exchange(agent, call, answerWithin);
+          return await this.exchange(agent, call, authorization, answerWithin);
         } catch (error) {
           // A kept connection may have been closed by the far end, and every call here is safe to repeat.
           const reset = ['ECONNRESET', 'EPIPE'].includes(systemCode(error) ?? '');
@@ -83,8 +94,13 @@ export class Transport {
     await this.closeIdle();
   }
 
-  private exchange(agent: http.Agent, call: Call, answerWithin: number): Promise<Reply> {
-    const { server, authorization, tlsServerName, insecure } = this.connection;
+  private exchange(
+    agent: http.Agent,
+    call: Call,
+    authorization: string | undefined,
+    answerWithin: number,
+  ): Promise<Reply> {
+    const { server, tlsServerName, insecure } = this.connection;
     const body = call.body === undefined ? undefined : Buffer.from(JSON.stringify(call.body));
     const options: https.RequestOptions & { secureContext: SecureContext } = {
       agent,

@@ -7,10 +7,15 @@ import type { Answer, Invocation } from './functions.ts';
 
 // The thread in which the local host runs the very bundles that are deployed, with an environment of their own.
 
-type Handler = (event: unknown, context: { getRemainingTimeInMillis(): number }) => Promise<unknown>;
+type Handler = (
+  event: unknown,
+  context: { awsRequestId: string; getRemainingTimeInMillis(): number },
+) => Promise<unknown>;
 
 const handlers = new Map<string, Handler>();
 for (const name of FUNCTION_NAMES) {
+  // Lambda sets this, and a bundle reads it as it loads.
+  process.env.AWS_LAMBDA_FUNCTION_NAME = name;
   const bundle: { handler: Handler } = await import(
     pathToFileURL(packaged('dist', 'functions', name, 'index.mjs')).href
   );
@@ -20,13 +25,12 @@ for (const name of FUNCTION_NAMES) {
 async function answer({ id, name, payload, deadline }: Invocation): Promise<Answer> {
   try {
     const result = await handlers.get(name)?.(JSON.parse(payload), {
+      awsRequestId: String(id),
       getRemainingTimeInMillis: () => deadline - Date.now(),
     });
     return { id, payload: JSON.stringify(result ?? null) };
   } catch (error) {
     const cause = error instanceof Error ? error : new Error(messageOf(error));
-    if (cause.name !== 'Refusal')
-      console.error(JSON.stringify({ level: 'ERROR', message: `${name} failed`, cause: cause.stack }));
     return { id, error: { name: cause.name, message: cause.message } };
   }
 }

@@ -6,8 +6,9 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, Refusal, systemCode } from '../model/errors.ts';
 import { type Fields, fieldsAt } from '../model/json.ts';
-import { environmentOf } from '../model/system.ts';
+import { CLUSTER_ROLE_ENDPOINT, environmentOf, RESUME } from '../model/system.ts';
 import { proxyToApi } from './api-gateway.ts';
+import { callLog } from './calls.ts';
 import { kept, lockFolder, randomSecret } from './data-folder.ts';
 import { dynamoDb, ensureTable } from './dynamodb.ts';
 import { eventBus } from './event-bus.ts';
@@ -15,8 +16,18 @@ import { Functions, namedError } from './functions.ts';
 import { carries, readBody, refuse, sendJson } from './http.ts';
 import { keyService } from './kms.ts';
 import { MACHINE_PREFIX, StepFunctions } from './step-functions.ts';
+import { clusterRole, STS_PATH } from './sts.ts';
 
-const RESOURCES = { table: 'logicloud', key: 'local', bus: 'default', machinePrefix: MACHINE_PREFIX };
+const RESOURCES = {
+  table: 'logicloud',
+  key: 'local',
+  bus: 'default',
+  machinePrefix: MACHINE_PREFIX,
+  clusterRole: 'arn:aws:iam::000000000000:role/you',
+};
+
+/** The user's own settings for reaching EKS and STS. The other services are always this host's. */
+const INHERITED = ['AWS_ENDPOINT_URL', 'AWS_ENDPOINT_URL_EKS', 'AWS_ENDPOINT_URL_STS'];
 
 export interface HostOptions {
   port: number;
@@ -85,8 +96,12 @@ export async function startHost({ port, folder, token: given, sweepEvery }: Host
   const functions = new Functions(
     {
       ...environmentOf(RESOURCES),
-      AWS_ENDPOINT_URL: url,
-      AWS_REGION: 'us-east-1',
+      ...Object.fromEntries(INHERITED.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []))),
+      ...Object.fromEntries(
+        ['DYNAMODB', 'KMS', 'SFN', 'EVENTBRIDGE'].map((service) => [`AWS_ENDPOINT_URL_${service}`, url]),
+      ),
+      [CLUSTER_ROLE_ENDPOINT]: url + STS_PATH,
+      AWS_REGION: process.env.AWS_REGION || 'us-east-1',
       AWS_ACCESS_KEY_ID: 'local',
       AWS_SECRET_ACCESS_KEY: 'local',
       AWS_SESSION_TOKEN: internalToken,
@@ -111,6 +126,7 @@ export async function startHost({ port, folder, token: given, sweepEvery }: Host
     ['TrentService.GenerateDataKey', kms.generateDataKey],
     ['TrentService.Decrypt', kms.decrypt],
   ]);
+  const [logCall, assumeRole] = [callLog(log), clusterRole()];
   let opened = false;
 
   async function dispatch(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -118,11 +134,26 @@ export async function startHost({ port, folder, token: given, sweepEvery }: Host
       return sendJson(response, opened ? 200 : 503, { status: opened ? 'ok' : 'starting' });
     const internal = carries(request, internalToken);
     if (!internal && !carries(request, token))
-      throw new Refusal('unauthorized', "the token is missing or wrong. Set LOGICLOUD_TOKEN to this server's");
+      throw new Refusal(
+        'unauthorized',
+        'the token is missing or wrong. Set LOGICLOUD_TOKEN to the one that this server was started with, or else to the file named token in its data folder',
+      );
     const target = request.headers['x-amz-target'];
+    if (internal && request.url === STS_PATH) {
+      logCall(request, 'STS.AssumeRole');
+      return assumeRole(response);
+    }
     if (typeof target !== 'string') return proxyToApi(functions, request, response);
-    if (internal && target.startsWith('DynamoDB_')) return table(request, response);
-    return serveAction((internal ? allActions : userActions).get(target), request, response);
+    if (internal && target.startsWith('DynamoDB_')) {
+      logCall(request, target);
+      return table(request, response);
+    }
+    const action = (internal ? allActions : userActions).get(target);
+    const logged: Action = (body) => {
+      if (internal) logCall(request, target, body);
+      return action?.(body);
+    };
+    return serveAction(action && logged, request, response);
   }
 
   server.on('request', (request, response) =>
@@ -147,7 +178,7 @@ export async function startHost({ port, folder, token: given, sweepEvery }: Host
     token,
     open() {
       opened = true;
-      sweep({ resume: true });
+      sweep(RESUME.input);
       if (sweepEvery !== undefined) schedule = setInterval(() => sweep({}), sweepEvery);
     },
     async close() {

@@ -3,7 +3,7 @@ import { type RunOptions, StateMachine, type StateMachineDefinition } from 'aws-
 import QuickLRU from 'quick-lru';
 import { messageOf } from '../model/errors.ts';
 import { dig, type Fields, fieldsAt, textAt } from '../model/json.ts';
-import { FUNCTION_NAMES, MACHINES, type MachineName } from '../model/system.ts';
+import { FUNCTION_NAMES, MACHINES, type MachineName, RESUME } from '../model/system.ts';
 import { definitionOf } from '../packaged.ts';
 import { type Functions, namedError } from './functions.ts';
 
@@ -46,9 +46,7 @@ function taskNamesIn(machine: unknown): string[] {
 }
 
 function load(machine: MachineName): { engine: StateMachine; tasks: string[] } {
-  const definition: StateMachineDefinition = JSON.parse(
-    definitionOf(machine).replace(/\$\{([\w-]+)\}/g, (_, name) => (name === 'partition' ? 'aws' : name)),
-  );
+  const definition: StateMachineDefinition = JSON.parse(definitionOf(machine).replace(/\$\{([\w-]+)\}/g, '$1'));
   // The tests validate the definitions; doing it here would cost each start a second.
   return {
     engine: new StateMachine(definition, { validationOptions: { noValidate: true } }),
@@ -61,6 +59,8 @@ export class StepFunctions {
   private readonly machines = new Map(MACHINES.map((machine) => [MACHINE_PREFIX + machine, load(machine)]));
   private readonly running = new Map<string, { execution: Execution; run: Run }>();
   private readonly finished = new QuickLRU<string, Execution>({ maxSize: 5000 });
+
+  private closed = false;
 
   constructor(private readonly functions: Pick<Functions, 'invoke'>) {}
 
@@ -122,6 +122,7 @@ export class StepFunctions {
   }
 
   close(): void {
+    this.closed = true;
     for (const { execution } of this.running.values()) this.end(execution, { status: 'ABORTED' });
   }
 
@@ -134,7 +135,12 @@ export class StepFunctions {
     if (!live) return;
     this.running.delete(execution.executionArn);
     this.finished.set(execution.executionArn, Object.assign(execution, ending, { stopDate: Date.now() / 1000 }));
-    if (ending.status !== 'SUCCEEDED') live.run.abort();
+    if (ending.status === 'SUCCEEDED') return;
+    live.run.abort();
+    // On AWS a rule on the execution's status event does this.
+    if (!this.closed && RESUME.machines.some((machine) => MACHINE_PREFIX + machine === execution.stateMachineArn)) {
+      this.start({ stateMachineArn: `${MACHINE_PREFIX}reconcile`, input: JSON.stringify(RESUME.input) });
+    }
   }
 
   private async invoke(execution: Execution, parameters: Json): Promise<Json> {

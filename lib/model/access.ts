@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Problem } from './errors.ts';
+import { roleArn } from './iam.ts';
 import { checkedText, fields, name, report, selector } from './schema.ts';
 import { didYouMean, quote } from './text.ts';
 
@@ -70,19 +71,20 @@ export const member = fields(
     name,
     user: subjectName.optional().describe('A user that the cluster already knows'),
     group: subjectName.optional().describe('A group that the cluster already knows'),
+    iamRole: roleArn.optional().describe('An IAM role, admitted to EKS clusters through an access entry'),
     roles: z.array(roleName).min(1).max(20),
     selector: selector.optional(),
   },
-  ['iamRole', 'credential'],
-).refine((given) => given.user === undefined || given.group === undefined, {
-  path: ['group'],
-  message: 'a member is either a user or a group, not both',
-});
+  ['credential'],
+).refine(
+  (given) => [given.user, given.group, given.iamRole].filter(Boolean).length <= 1,
+  'a member has at most one of user, group and iamRole',
+);
 export type Member = z.output<typeof member>;
 
 /** Whether Logicloud issues this member's credentials, because it names no identity of its own. */
-export function isIssued({ user, group }: Member): boolean {
-  return user === undefined && group === undefined;
+export function isIssued({ user, group, iamRole }: Member): boolean {
+  return (user ?? group ?? iamRole) === undefined;
 }
 
 export function unknownRoleHint(roleName: string, roles: readonly Role[]): string {

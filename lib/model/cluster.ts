@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { type EksCluster, eksCluster } from './iam.ts';
 import { LIMITS } from './limits.ts';
 import { apiVersion, checkedText, description, emptiable, fields, labelKey, labelValue, name } from './schema.ts';
 
@@ -33,12 +34,14 @@ export const cluster = fields({
   apiVersion,
   kind: z.literal('Cluster'),
   metadata: fields({ name, description: description, labels: emptiable(clusterLabels) }),
-  spec: fields({ kubeconfig, proxyUrl: proxyUrl.optional().describe('The way from Logicloud to the cluster') }, [
-    'eks',
-    'gke',
-    'magnum',
-    'template',
-  ]),
+  spec: fields(
+    {
+      kubeconfig: kubeconfig.optional(),
+      eks: eksCluster.optional(),
+      proxyUrl: proxyUrl.optional().describe('The way from Logicloud to the cluster'),
+    },
+    ['gke', 'magnum', 'template'],
+  ).refine((given) => !given.kubeconfig !== !given.eks, 'needs exactly one of kubeconfig and eks'),
 }).meta({ id: 'Cluster' });
 export type Cluster = z.output<typeof cluster>;
 
@@ -54,6 +57,8 @@ export interface Endpoint {
 /** An endpoint with Logicloud's own credentials. Certificates and keys are PEM text. */
 export interface Connection extends Endpoint {
   authorization?: string;
+  /** In place of stored credentials: tokens are minted for this cluster. */
+  eks?: EksCluster;
   clientCertificate?: string;
   clientKey?: string;
   /** The Cluster's own `proxyUrl`: it wins over the kubeconfig's, and members never see it. */

@@ -12,22 +12,14 @@ import {
 } from './guardrails.ts';
 import { LIMITS } from './limits.ts';
 import { manifests } from './manifest.ts';
-import { isReservedNamespace, labelKeyFault } from './names.ts';
-import {
-  apiVersion,
-  checkedText,
-  description,
-  emptiable,
-  fields,
-  labelValue,
-  name,
-  report,
-  selector,
-} from './schema.ts';
+import { isReservedNamespace, labelKeyFault, labelValueFault } from './names.ts';
+import { apiVersion, checkedText, description, emptiable, fields, name, report, selector } from './schema.ts';
 
 const namespaceKey = checkedText((key) =>
   key.startsWith('logicloud/') || key === 'kubernetes.io/metadata.name' ? 'this key is reserved' : labelKeyFault(key),
 );
+// With ${{ }} in it, a value is checked on each cluster once that is replaced.
+const labelValue = checkedText((text) => (text.includes('${{') ? undefined : labelValueFault(text)));
 const values = z.record(z.string(), z.unknown());
 const bounds = emptiable(z.record(limitKey, quantity));
 const overriddenBounds = z.record(limitKey, quantity.nullable()).nullish();
@@ -70,7 +62,7 @@ const spec = fields(
     ),
     network: emptiable(fields({ isolated: z.boolean().optional(), allowFrom: emptiable(z.array(trafficSource)) })),
     podSecurity: podSecurity.optional().describe('Default: baseline'),
-    values: emptiable(values).describe('For ${{ values.… }} in manifests'),
+    values: emptiable(values).describe('For ${{ values.… }} in manifests, labels and annotations'),
     manifests: emptiable(manifests),
     overrides: emptiable(z.array(override).max(LIMITS.clusters)).describe(
       'Applied in order on matching clusters: maps merge, lists replace, null removes',

@@ -129,6 +129,10 @@ export interface Rendered {
   guardrails: number;
   /** ClusterRoles that members are bound to, which the cluster has to have. */
   borrowedRoles: string[];
+  /** The roles of its IAM members, which need an access entry before they can be bound. */
+  iamRoles: string[];
+  /** What does not apply to this cluster, and is no fault. */
+  notice?: string;
   /** What could not be rendered. The rest is whole, so access is still removed. */
   problems: string[];
 }

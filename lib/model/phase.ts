@@ -1,7 +1,7 @@
 import { Refusal } from './errors.ts';
 import { announce, event } from './events.ts';
 import { type CloudId, cloudName } from './names.ts';
-import { type Head, isLive, isTermination, type Placement } from './records.ts';
+import { type Head, holdsObjects, isLive, isTermination, type Placement } from './records.ts';
 import type { CloudPhase, ClusterStatus } from './status.ts';
 
 /** A cluster of a head as its status shows it. What a placement says counts only once it has seen the newest request. */
@@ -16,6 +16,7 @@ export function clusterStatusOf(head: Head, name: string, found: Placement | und
     blockers: placement?.blockers ?? [],
     quota: { hard: placement?.quota?.hard ?? {}, used: placement?.quota?.used ?? {} },
     adopted: placement?.adopted,
+    vacant: (placement?.generation === head.generation && !holdsObjects(placement)) || undefined,
     repaired: placement?.repaired,
   };
   if (placement?.generation === head.generation || head.intent?.type === 'stop') return status;

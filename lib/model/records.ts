@@ -1,4 +1,5 @@
 import type { DomainEvent } from './events.ts';
+import type { EksCluster } from './iam.ts';
 import type { Selection } from './logical-cloud.ts';
 import type { CloudId } from './names.ts';
 import type { Owner, Ref } from './object.ts';
@@ -25,7 +26,7 @@ export interface ProjectRecord extends Closable {
 
 export interface ClusterRecord extends Labelled, Closable, Announcing {
   description?: string;
-  provider: 'kubeconfig';
+  eks?: EksCluster;
   /** The UID of its kube-system namespace. */
   uid: string;
   server: string;
@@ -116,6 +117,23 @@ export interface Former {
   at: string;
 }
 
+/** An IAM role whose access entry a placement holds. */
+export interface Principal {
+  arn: string;
+  /** Absent until the entry is known to stand for this role alone. */
+  username?: string;
+  /** When this placement created the entry. */
+  madeAt?: number;
+}
+
+/** The logical clouds, by owner id, that share one role's access entry on one cluster. */
+export interface EntryHolders {
+  role: string;
+  holders: string[];
+  /** The last holder is deleting the entry, and a new one has to wait. */
+  deletingUntil?: number;
+}
+
 export interface Placement extends Owner, Announcing {
   cluster: string;
   namespace: string;
@@ -146,6 +164,7 @@ export interface Placement extends Owner, Announcing {
   /** A removal has begun here and may have deleted the namespace. */
   removing?: boolean;
   former?: Former;
+  principals?: Principal[];
   /** Makes it a tombstone. */
   removedAt?: string;
   lease?: { holder: string; until: number };

@@ -32,7 +32,7 @@ const quotaUse = z.object({ hard: amounts, used: amounts });
 export type QuotaUse = z.output<typeof quotaUse>;
 
 const finding = z.object({
-  type: z.enum(['Repaired', 'Drifted', 'Updated', 'Removed', 'Failed', 'Unreachable', 'Stray']),
+  type: z.enum(['Repaired', 'Updated', 'Removed', 'Stray', 'Stopped', ...placementPhase.exclude(['Ready']).options]),
   cluster: z.string(),
   logicalCloud: z.string().optional(),
   message: z.string(),
@@ -67,6 +67,7 @@ const clusterStatus = z.object({
   blockers: z.array(blocker),
   quota: quotaUse,
   adopted: z.boolean().optional(),
+  vacant: z.boolean().optional().describe("Logicloud has made nothing there, as when the namespace is somebody else's"),
   repaired: z
     .object({ at: z.string(), drift: z.array(drift) })
     .optional()

@@ -11,18 +11,24 @@ export interface FunctionSpec {
   /** What it may do with the key that wraps data keys. */
   key?: 'decrypt' | 'encrypt and decrypt';
   starts?: readonly MachineName[];
+  /** It asks whether executions of the machines that it starts still run. */
+  watches?: true;
+  /** It reaches clusters, so it may assume the cluster role and is placed in the VPC. */
+  clusters?: true;
+  /** It changes nothing that an event tells of. */
+  silent?: true;
 }
 
 /** Named as their files in functions/, and as `${name}` in the state machines. */
 export const FUNCTIONS = {
-  api: { seconds: 29, memoryMb: 1024, key: 'encrypt and decrypt', starts: MACHINES },
+  api: { seconds: 29, memoryMb: 1024, key: 'encrypt and decrypt', starts: MACHINES, clusters: true },
   begin: { seconds: 60, memoryMb: 512, key: 'decrypt' },
-  render: { seconds: 60, memoryMb: 512 },
-  work: { seconds: 600, memoryMb: 1024, key: 'decrypt' },
-  check: { seconds: 600, memoryMb: 1024, key: 'decrypt' },
+  render: { seconds: 60, memoryMb: 512, silent: true },
+  work: { seconds: 600, memoryMb: 1024, key: 'decrypt', clusters: true },
+  check: { seconds: 600, memoryMb: 1024, key: 'decrypt', clusters: true },
   finish: { seconds: 120, memoryMb: 512 },
-  'begin-sweep': { seconds: 300, memoryMb: 512, starts: ['apply', 'terminate'] },
-  sweep: { seconds: 300, memoryMb: 1024, key: 'decrypt' },
+  'begin-sweep': { seconds: 300, memoryMb: 512, starts: ['apply', 'terminate'], watches: true, silent: true },
+  sweep: { seconds: 300, memoryMb: 1024, key: 'decrypt', clusters: true },
   'finish-sweep': { seconds: 300, memoryMb: 512 },
 } as const satisfies Record<string, FunctionSpec>;
 export type FunctionName = keyof typeof FUNCTIONS;
@@ -34,6 +40,20 @@ export const SWEEP_EVERY_MINUTES = 5;
 /** Events that start a machine with their `detail` as its input. */
 export const RULES = [{ source: EVENT_SOURCE, detailType: RECONCILE_REQUESTED, machine: 'reconcile' }] as const;
 
+/** When an execution of these machines ends in one of these ways, the sweep is started with this input. */
+export const RESUME = {
+  machines: ['apply', 'terminate'],
+  statuses: ['FAILED', 'TIMED_OUT', 'ABORTED'],
+  input: { resume: true },
+} as const;
+
+/** Published after each sweep of the whole fleet, under the table's name. */
+export const METRICS = { namespace: 'Logicloud', dimension: 'service' } as const;
+export type Measurements = Record<
+  'CompleteSweeps' | 'UnreachableClusters' | 'StuckTerminations' | 'DegradedLogicalClouds',
+  number
+>;
+
 export const TABLE = { partitionKey: 'pk', sortKey: 'sk', timeToLive: 'expires' } as const;
 
 export interface Resources {
@@ -42,6 +62,8 @@ export interface Resources {
   bus: string;
   /** A machine's ARN is this and its name. Functions and machines refer to each other, so it is known beforehand. */
   machinePrefix: string;
+  /** The one role that users admit to their EKS clusters. */
+  clusterRole: string;
 }
 
 export const VARIABLES: Record<keyof Resources, string> = {
@@ -49,7 +71,11 @@ export const VARIABLES: Record<keyof Resources, string> = {
   key: 'LOGICLOUD_KEY',
   bus: 'LOGICLOUD_BUS',
   machinePrefix: 'LOGICLOUD_MACHINE_PREFIX',
+  clusterRole: 'LOGICLOUD_CLUSTER_ROLE',
 };
+
+/** Optional: where that role is assumed, when it is not where the roles of other accounts are. */
+export const CLUSTER_ROLE_ENDPOINT = 'LOGICLOUD_CLUSTER_ROLE_ENDPOINT';
 
 export function environmentOf(resources: Resources): Record<string, string> {
   return Object.fromEntries(

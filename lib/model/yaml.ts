@@ -31,6 +31,8 @@ interface Node {
 // js-yaml counts a level or two of its own, and the exact limit is checked on the parsed value.
 const OPTIONS = { schema: KUBECTL_SCHEMA, maxDepth: LIMITS.depth + 10, maxTotalMergeKeys: 1_000_000 } as LoadOptions;
 
+const isAboutTag = (reason: string) => /^(unknown tag|tag suffix)/.test(reason);
+
 /** `lines` end with the one that the parser stopped at; the cause is often on the one before. */
 function plainReason(reason: string, lines: readonly string[]): string {
   if (lines.at(-1)?.startsWith('```')) return 'this is a Markdown fence, not YAML; remove it';
@@ -42,8 +44,7 @@ function plainReason(reason: string, lines: readonly string[]): string {
   if (reason === 'duplicated mapping key') return 'duplicate key: it is already given in this map';
   if (reason.startsWith('unidentified alias'))
     return 'a value that starts with * names an anchor, and there is no such anchor; quote it';
-  if (reason.startsWith('unknown tag'))
-    return 'a value that starts with ! is a YAML tag, and this one is unknown; quote it';
+  if (isAboutTag(reason)) return 'a value that starts with ! is a YAML tag, and this one is unknown; quote it';
   return reason;
 }
 
@@ -122,7 +123,11 @@ export function parseYaml(source: string): YamlDocument[] {
         .filter(({ value }) => value !== null && value !== undefined);
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
-      const line = (error.mark?.line ?? 0) + 1;
+      const read = text.slice(0, error.mark?.position);
+      // A tag is judged only after its value, which the parser looks for on the lines below.
+      const line = isAboutTag(error.reason)
+        ? read.slice(0, read.lastIndexOf('!')).split('\n').length
+        : (error.mark?.line ?? 0) + 1;
       throw new SyntaxFault(plainReason(error.reason, text.split('\n', line).slice(-2)), firstLine + line);
     }
   });

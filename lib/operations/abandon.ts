@@ -2,6 +2,7 @@ import { titleOf } from '../model/object.ts';
 import type { Placement } from '../model/records.ts';
 import type { Abandonment } from '../model/status.ts';
 import type { Store } from '../store/store.ts';
+import { titleOfEntry } from './access-entries.ts';
 
 /** Writes down what a placement may still have on its cluster. The record outlives the logical cloud. */
 export async function recordAbandoned(
@@ -9,8 +10,15 @@ export async function recordAbandoned(
   placement: Placement,
   why: Pick<Abandonment, 'actor' | 'operation' | 'reason'>,
 ): Promise<Abandonment> {
-  const { project, name, cluster, inventory } = placement;
-  const record = { project, name, cluster, at: new Date().toISOString(), ...why, objects: inventory.map(titleOf) };
+  const { project, name, cluster, inventory, principals = [] } = placement;
+  const record = {
+    project,
+    name,
+    cluster,
+    at: new Date().toISOString(),
+    ...why,
+    objects: [...inventory.map(titleOf), ...principals.map(titleOfEntry)],
+  };
   await store.abandonments.put(record, record);
   return record;
 }

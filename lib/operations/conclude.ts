@@ -42,7 +42,7 @@ export function verdictOn(site: Site, progress: Progress, unselected: string | u
   if (site.drift.length > 0) return { phase: 'Drifted', message: summary(orderly(site.drift).map(describeDrift)) };
   return site.blockers.length > 0 || !progress.complete
     ? { phase: 'Applying', message: obstacles(site) }
-    : { phase: 'Ready', message: '' };
+    : { phase: 'Ready', message: progress.notice ?? '' };
 }
 
 /** The record with its changes, and with an event for each change that others may want to hear of. */

@@ -1,14 +1,16 @@
 import { Rejected, Unreachable } from '../kube/errors.ts';
 import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
-import { isIssued, type Member } from '../model/access.ts';
+import type { Member } from '../model/access.ts';
 import { SECOND } from '../model/duration.ts';
 import { Refusal } from '../model/errors.ts';
+import { roleKey } from '../model/iam.ts';
 import { type ContextEntry, kubeconfigOf } from '../model/kubeconfig.ts';
 import { type CloudId, cloudName, SYSTEM_NAMESPACE } from '../model/names.ts';
 import { KINDS, keyOf, type Ref, refTo } from '../model/object.ts';
-import { type ClusterRecord, type Head, isLive } from '../model/records.ts';
+import { type ClusterRecord, type Head, isLive, type Placement } from '../model/records.ts';
 import { matches } from '../model/selector.ts';
 import { didYouMean, listOf } from '../model/text.ts';
+import { awsExecUser } from '../providers/eks/exec.ts';
 import { clusterEntry } from '../providers/kubeconfig.ts';
 import { serviceAccountName } from '../render/access.ts';
 import type { Store } from '../store/store.ts';
@@ -18,12 +20,7 @@ import { connect, type Services } from './services.ts';
 /** One silent cluster should not keep a member from the others for long. */
 const ANSWER_WITHIN = 5 * SECOND;
 
-/** A member of the applied revision whose credentials Logicloud issues. */
-export async function issuedMember(
-  store: Store,
-  head: Head,
-  name: string,
-): Promise<{ member: Member; account: Ref; namespace: string }> {
+async function appliedMember(store: Store, head: Head, name: string) {
   const { applied } = head;
   if (!applied)
     throw new Refusal('conflict', `${cloudName(head)} is ${head.phase}, so it has no members. Apply it first`);
@@ -38,28 +35,41 @@ export async function issuedMember(
       )}`,
     );
   const identity = applied.identities.find((each) => each.member === name);
-  if (!isIssued(member) || !identity) {
-    const who = member.user === undefined ? `the group ${member.group}` : `the user ${member.user}`;
-    throw new Refusal(
-      'invalid',
-      `${name} signs in to the clusters as ${who}, so Logicloud issues no credentials for it. To end its access, remove the member`,
-    );
-  }
-  const account = refTo(KINDS.ServiceAccount, serviceAccountName(head, identity), SYSTEM_NAMESPACE);
+  const account = identity && refTo(KINDS.ServiceAccount, serviceAccountName(head, identity), SYSTEM_NAMESPACE);
   return { member, account, namespace: applied.revision.namespace };
 }
 
-/** Those of the named clusters where the member belongs, and whether its account has been made there. */
-async function seatsOf(store: Store, head: Head, member: Member, account: Ref, names: readonly string[]) {
+function notIssued({ name, user, group, iamRole }: Member): Refusal {
+  const who = iamRole ? `the IAM role ${iamRole}` : user ? `the user ${user}` : `the group ${group}`;
+  return new Refusal(
+    'invalid',
+    `${name} signs in to the clusters as ${who}, so Logicloud issues no credentials for it. To end its access, remove the member`,
+  );
+}
+
+/** A member of the applied revision whose credentials Logicloud issues. */
+export async function issuedMember(store: Store, head: Head, name: string): Promise<{ member: Member; account: Ref }> {
+  const { member, account } = await appliedMember(store, head, name);
+  if (!account) throw notIssued(member);
+  return { member, account };
+}
+
+function isAdmitted({ inventory, principals }: Placement, { iamRole = '' }: Member, account: Ref | undefined): boolean {
+  if (account) return inventory.some((entry) => entry.uid && keyOf(entry) === keyOf(account));
+  return principals?.some(({ arn, username }) => username && roleKey(arn) === roleKey(iamRole)) === true;
+}
+
+/** Those of the named clusters where the member belongs, and whether its account or access entry has been made there. */
+async function seatsOf(store: Store, head: Head, member: Member, account: Ref | undefined, names: readonly string[]) {
   const staying = names.filter((name) => head.clusters.includes(name) && !head.leaving.includes(name));
   const [clusters, placements] = await Promise.all([
     store.clusters.getMany(staying),
     placementsOf(store, head, staying),
   ]);
   return clusters.flatMap((cluster) => {
-    if (!cluster || !matches(member.selector, cluster.labels)) return [];
+    if (!cluster || !matches(member.selector, cluster.labels) || (member.iamRole && !cluster.eks)) return [];
     const placement = placements.get(cluster.name);
-    const made = isLive(placement) && placement.inventory.some((entry) => entry.uid && keyOf(entry) === keyOf(account));
+    const made = isLive(placement) && isAdmitted(placement, member, account);
     const absence = `the member has no account there yet${placement?.message ? `: ${placement.message}` : ''}`;
     return [{ cluster, absence: made ? undefined : absence, unreachable: placement?.phase === 'Unreachable' }];
   });
@@ -101,17 +111,21 @@ export async function issueToken(services: Services, id: CloudId, name: string, 
   }
 }
 
-/** One page of a member's kubeconfig. With no lifetime its users are empty, for a client that renews tokens itself. */
+/**
+ * One page of a member's kubeconfig. With no lifetime its users are empty, for a client that renews tokens itself.
+ * An IAM member's runs the AWS command line, so it is refused if a lifetime was `asked` for.
+ */
 export async function issueKubeconfig(
   services: Services,
   id: CloudId,
   name: string,
-  lifetime: number | undefined,
+  { lifetime, asked }: { lifetime?: number; asked: boolean },
   cursor?: string,
 ) {
   const { store } = services;
   const head = await requireHead(store, id);
-  const { member, account, namespace } = await issuedMember(store, head, name);
+  const { member, account, namespace } = await appliedMember(store, head, name);
+  if (!account && (!member.iamRole || asked)) throw notIssued(member);
   const { names, next } = pageOfNames(head.clusters, cursor, CLUSTERS_AT_ONCE);
   const skipped: { cluster: string; reason: string; unreachable: boolean }[] = [];
   const expiries: string[] = [];
@@ -121,7 +135,8 @@ export async function issueKubeconfig(
       async ({ cluster, absence, unreachable }): Promise<ContextEntry[]> => {
         try {
           if (absence) throw unreachable ? new Unreachable(absence) : new Rejected(absence);
-          const issued = lifetime === undefined ? undefined : await mint(services, cluster, account, lifetime);
+          const issued =
+            lifetime === undefined || !account ? undefined : await mint(services, cluster, account, lifetime);
           if (issued) expiries.push(issued.expiresAt);
           const userName = `${name}.${id.name}.${id.project}@${cluster.name}`;
           return [
@@ -129,7 +144,7 @@ export async function issueKubeconfig(
               name: cluster.name,
               cluster: clusterEntry(await store.connectionOf(cluster)),
               userName,
-              user: { token: issued?.token },
+              user: !account && cluster.eks ? awsExecUser(cluster.eks) : { token: issued?.token },
               namespace,
             },
           ];

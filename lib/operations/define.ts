@@ -139,7 +139,7 @@ export async function putCloud({ store }: Services, id: CloudId, given: LogicalC
 
     const { document } = vetted;
     const [content] = await Promise.all([
-      store.revisions.write(id, document),
+      store.revisions.write(id, document, current?.latest),
       current && store.revisions.fileLatest(current),
     ]);
     written.push(content);

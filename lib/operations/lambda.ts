@@ -1,4 +1,5 @@
 import { Logger } from '@aws-lambda-powertools/logger';
+import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { KMSClient } from '@aws-sdk/client-kms';
@@ -11,16 +12,21 @@ import {
 } from '@aws-sdk/client-sfn';
 import type { Context } from 'aws-lambda';
 import { Pool } from '../kube/pool.ts';
+import { messageOf } from '../model/errors.ts';
 import { EVENT_SOURCE } from '../model/events.ts';
-import { type Resources, VARIABLES } from '../model/system.ts';
+import { dig, textAt } from '../model/json.ts';
+import { CLUSTER_ROLE_ENDPOINT, METRICS, type Resources, VARIABLES } from '../model/system.ts';
+import { ClusterCredentials } from '../providers/eks/credentials.ts';
+import { Eks } from '../providers/eks/eks.ts';
 import { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { Vault } from '../store/vault.ts';
-import type { Machines, Services } from './services.ts';
+import type { Log, Machines, Services } from './services.ts';
 
 // Without a timeout, a connection that died during a freeze would hang a call for as long as the function may run.
 const clientConfig = () => ({
   maxAttempts: 5,
+  userAgentAppId: process.env.AWS_LAMBDA_FUNCTION_NAME?.slice(-50),
   requestHandler: { connectionTimeout: 5000, requestTimeout: 10_000, throwOnRequestTimeout: true },
 });
 
@@ -74,6 +80,18 @@ function connectServices(): Omit<Services, 'deadline'> {
   return {
     store: new Store(table, new Vault(new KMSClient(clientConfig()), resource('key'))),
     pool: new Pool(),
+    eks: new Eks(
+      new ClusterCredentials({
+        arn: resource('clusterRole'),
+        endpoint: process.env[CLUSTER_ROLE_ENDPOINT],
+        caller: clientConfig().userAgentAppId,
+      }),
+    ),
+    measure(values) {
+      const metrics = new Metrics({ namespace: METRICS.namespace, serviceName: resource('table') });
+      for (const [name, value] of Object.entries(values)) metrics.addMetric(name, MetricUnit.Count, value);
+      metrics.publishStoredMetrics();
+    },
     machines: stepFunctions(resource('machinePrefix')),
     publish: eventBridge(resource('bus')),
     log: new Logger({ serviceName: 'logicloud' }),
@@ -83,6 +101,19 @@ function connectServices(): Omit<Services, 'deadline'> {
 /** Makes a Lambda handler. Its clients, connections and caches last as long as the execution environment. */
 export function lambda<Event, Result>(task: (services: Services, event: Event) => Promise<Result>) {
   const shared = connectServices();
-  return (event: Event, context: Pick<Context, 'getRemainingTimeInMillis'>): Promise<Result> =>
-    task({ ...shared, deadline: Date.now() + context.getRemainingTimeInMillis() }, event);
+  return async (event: Event, context: Pick<Context, 'getRemainingTimeInMillis' | 'awsRequestId'>): Promise<Result> => {
+    // Only identifiers are taken from the event: an API request's body may hold credentials.
+    const operation = textAt(dig(event, 'ticket') ?? event, 'operation') ?? textAt(event, 'execution');
+    const about = { operation, request: context.awsRequestId };
+    const log: Log = {
+      info: (message, details) => shared.log.info(message, { ...about, ...details }),
+      error: (message, details) => shared.log.error(message, { ...about, ...details }),
+    };
+    try {
+      return await task({ ...shared, log, deadline: Date.now() + context.getRemainingTimeInMillis() }, event);
+    } catch (error) {
+      log.error('a task failed', { cause: error instanceof Error ? error.stack : messageOf(error) });
+      throw error;
+    }
+  };
 }

@@ -1,8 +1,9 @@
 import { remove } from '../kube/remove.ts';
-import { isNamespace, titleOf } from '../model/object.ts';
+import { isBinding, isNamespace, titleOf } from '../model/object.ts';
 import { type InventoryEntry, isTermination, type Placement } from '../model/records.ts';
 import type { Blocker } from '../model/status.ts';
 import { recordAbandoned, releaseClaim } from './abandon.ts';
+import { settleEntries } from './access-entries.ts';
 import { tenancyOf } from './assign.ts';
 import { changed, obstacles, orderly } from './conclude.ts';
 import { flush } from './outbox.ts';
@@ -29,12 +30,13 @@ export async function leave(visit: Visit): Promise<Placement | undefined> {
       });
   };
   // An empty inventory means that nothing was ever sent, so there is nothing to ask the cluster about.
-  const { site, unreachable } = await onSite(visit, async (each) =>
-    each.inventory.length > 0 ? remove(each, tenancy, markRemoving) : undefined,
-  );
+  const { site, unreachable } = await onSite(visit, async (each) => {
+    if (each.inventory.length > 0) await remove(each, tenancy, markRemoving);
+    if (!each.inventory.some(isBinding)) await settleEntries(visit, each, []);
+  });
   const inventory = site.inventory.map((entry) => ({ ...entry, digest: undefined }));
   const common = { inventory, generation: head.generation, inputs: undefined, drift: [], readyAt: undefined };
-  if (inventory.length === 0) {
+  if (inventory.length === 0 && !lease.placement.principals?.length) {
     await releaseClaim(store, lease.placement);
     return lease.end((placement) => ({
       ...placement,

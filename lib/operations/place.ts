@@ -2,6 +2,7 @@ import type { Assignment } from '../kube/assignment.ts';
 import { converge, type Progress, withdrawOnly } from '../kube/converge.ts';
 import { quotaUseOf } from '../kube/health.ts';
 import type { Site } from '../kube/site.ts';
+import { roleKey } from '../model/iam.ts';
 import { same } from '../model/json.ts';
 import { cloudName } from '../model/names.ts';
 import { isNamespace, KINDS, type Rendered, refTo } from '../model/object.ts';
@@ -10,6 +11,7 @@ import { isSelected } from '../model/selection.ts';
 import { GUARDRAIL_NAME } from '../render/guardrails.ts';
 import type { Store } from '../store/store.ts';
 import { releaseClaim } from './abandon.ts';
+import { settleEntries } from './access-entries.ts';
 import { assign, inputsHash, tenancyOf } from './assign.ts';
 import { changed, obstacles, orderly, UNSELECTED, UNSELECTED_PROTECTED, type Verdict, verdictOn } from './conclude.ts';
 import { onSite, type Visit } from './visit.ts';
@@ -21,6 +23,7 @@ const NOTHING: Rendered = {
   manifests: [],
   guardrails: 0,
   borrowedRoles: [],
+  iamRoles: [],
   problems: [],
 };
 
@@ -35,6 +38,24 @@ async function claim(store: Store, placement: Placement): Promise<string | undef
       : { id, project, name };
   });
   return holder.id === id ? undefined : `namespace "${namespace}" belongs to logical cloud ${cloudName(holder)}`;
+}
+
+async function writeAhead(
+  { services: { store }, lease, head }: Visit,
+  site: Site,
+  adopted: boolean,
+): Promise<string | undefined> {
+  const { placement } = lease;
+  const claimed = placement.inventory.some((entry) => isNamespace(entry) && entry.uid);
+  const refusal = claimed ? undefined : await claim(store, placement);
+  const ahead = {
+    inventory: site.inventory,
+    adopted: adopted || undefined,
+    stamped: head.generation,
+    removing: undefined,
+  };
+  if (!refusal && !same({ ...placement, ...ahead }, placement)) await lease.save(ahead);
+  return refusal;
 }
 
 async function assignmentFor({
@@ -52,11 +73,20 @@ async function assignmentFor({
   if (!applied) return { ...tenancy, ...how, render: () => NOTHING, privileged: false, adopt: false };
 
   const { document, salt } = await store.revisions.open(head, applied.revision);
+  const usernameOf = (arn: string) =>
+    lease.placement.principals?.find((each) => roleKey(each.arn) === roleKey(arn))?.username;
   // Until a cluster has had the newest apply, the sweep is finishing that apply, with all that it was asked to do.
   const finishing = requested || placement.tried !== generation;
   return assign(
     tenancy,
-    { owner: placement, document, project, cluster, identities: applied.identities },
+    {
+      owner: placement,
+      document,
+      project,
+      cluster,
+      identities: applied.identities,
+      usernameOf: cluster.eks && usernameOf,
+    },
     {
       ...how,
       salt,
@@ -88,6 +118,8 @@ export async function holdBack(visit: Visit, reason: Verdict): Promise<Placement
     return changed(placement, {
       phase: verdict.phase,
       message: verdict.message,
+      // Nothing looks at them again while it is stopped.
+      blockers: [],
       withdrawn,
       inventory: site.inventory,
       generation: visit.head.generation,
@@ -132,18 +164,9 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
     converge(
       each,
       assignment,
-      async (adopted) => {
-        const { placement } = lease;
-        const claimed = placement.inventory.some((entry) => isNamespace(entry) && entry.uid);
-        const refusal = claimed ? undefined : await claim(store, placement);
-        const ahead = {
-          inventory: each.inventory,
-          adopted: adopted || undefined,
-          stamped: generation,
-          removing: undefined,
-        };
-        if (!refusal && !same({ ...placement, ...ahead }, placement)) await lease.save(ahead);
-        return refusal;
+      {
+        admit: (roles) => settleEntries(visit, each, roles),
+        writeAhead: (adopted) => writeAhead(visit, each, adopted),
       },
       progress,
     ),

@@ -3,6 +3,7 @@ import { previewApply, previewRemoval } from '../kube/preview.ts';
 import { Site } from '../kube/site.ts';
 import { isIssued } from '../model/access.ts';
 import { SECOND } from '../model/duration.ts';
+import { roleKey, usernameOf } from '../model/iam.ts';
 import { type LogicalCloud, namespaceOf } from '../model/logical-cloud.ts';
 import { type CloudId, cloudName } from '../model/names.ts';
 import { isNamespace } from '../model/object.ts';
@@ -74,10 +75,19 @@ async function compare(
   );
   // No stored hash has this salt, so every Secret is compared with the cluster's.
   const how = { generation: 0, inputs: 'plan', salt: 'plan', reclaim: context.reclaim, reportOnly: false };
+  const expected = (arn: string) =>
+    placed?.principals?.find((each) => roleKey(each.arn) === roleKey(arn))?.username ?? usernameOf(arn);
   try {
     const changes = await (plan.action === 'leave'
       ? previewRemoval(site, tenancy)
-      : previewApply(site, assign(tenancy, { ...inputs, cluster: context.labelled ?? cluster }, how)));
+      : previewApply(
+          site,
+          assign(
+            tenancy,
+            { ...inputs, cluster: context.labelled ?? cluster, usernameOf: cluster.eks && expected },
+            how,
+          ),
+        ));
     return { ...plan, changes, problems: site.problems.sort() };
   } catch (error) {
     if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;

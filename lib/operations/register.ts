@@ -1,4 +1,3 @@
-import { Kube } from '../kube/client.ts';
 import { Rejected, Unreachable } from '../kube/errors.ts';
 import { missingRights, versionOf } from '../kube/permissions.ts';
 import type { Cluster, Connection } from '../model/cluster.ts';
@@ -15,24 +14,26 @@ import { SHELVES, type Store } from '../store/store.ts';
 import { flush } from './outbox.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
 import { sweepSoon } from './requests.ts';
-import type { Services } from './services.ts';
+import { kubeFor, type Services } from './services.ts';
 
 function withoutPassword(proxyUrl: string | undefined): string | undefined {
   const url = proxyUrl === undefined ? undefined : new URL(proxyUrl);
   return url && (url.username || url.password) ? `${url.protocol}//${MASK}@${url.host}` : proxyUrl;
 }
 
-function connectionOf({ spec: { kubeconfig, proxyUrl } }: Cluster, stored: Connection | undefined): Connection {
+/** The connection that a document gives. For an EKS cluster, it has no endpoint yet. */
+function connectionOf({ spec: { kubeconfig, eks, proxyUrl } }: Cluster, stored: Connection | undefined): Connection {
   const refuse = (path: string[], message: string) => Refusal.of('invalid', [{ path: ['spec', ...path], message }]);
+  const keepsProxy = proxyUrl?.includes(`//${MASK}@`) === true;
+  if (keepsProxy && withoutPassword(stored?.route) !== proxyUrl)
+    throw refuse(['proxyUrl'], 'is masked, and no such proxy is stored; give the real one');
+  const route = keepsProxy ? stored?.route : proxyUrl;
+  if (!kubeconfig) return { server: '', eks, route, proxyUrl: same(stored?.eks, eks) ? stored?.proxyUrl : undefined };
   if (kubeconfig.inline === undefined)
     throw refuse(
       ['kubeconfig', 'file'],
       'the server reads no files; send the text as inline, as the command line does',
     );
-  const keepsProxy = proxyUrl?.includes(`//${MASK}@`) === true;
-  if (keepsProxy && withoutPassword(stored?.route) !== proxyUrl)
-    throw refuse(['proxyUrl'], 'is masked, and no such proxy is stored; give the real one');
-  const route = keepsProxy ? stored?.route : proxyUrl;
   if (kubeconfig.inline !== MASK) return { ...connectionFrom(kubeconfig.inline, kubeconfig.context), route };
   if (!stored)
     throw refuse(
@@ -52,25 +53,24 @@ function connectionOf({ spec: { kubeconfig, proxyUrl } }: Cluster, stored: Conne
 }
 
 async function probe(
-  { pool }: Services,
+  services: Services,
   name: string,
   connection: Connection,
 ): Promise<{ uid: string; kubernetesVersion: string }> {
-  const kube = new Kube(pool.transportTo(connection));
+  const kube = kubeFor(services, connection);
   try {
     const missing = await missingRights(kube);
     if (missing.length > 0) {
       throw new Refusal(
         'cluster-rejected',
-        `the credentials for ${name} lack these rights: ${missing.join('; ')}. docs/clusters.md has a role that grants them`,
+        `the credentials for ${name} lack these rights: ${missing.join('; ')}. "logicloud cluster setup" prints a role that grants them`,
       );
     }
     const [uid, kubernetesVersion] = await Promise.all([kube.identity(), versionOf(kube)]);
     return { uid, kubernetesVersion };
   } catch (error) {
     if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
-    const cause = error.message.replace(/the stored credentials \(401\).*/, 'these credentials (401)');
-    throw new Refusal('cluster-rejected', `${name} at ${connection.server} cannot be used: ${cause}`);
+    throw new Refusal('cluster-rejected', `${name} at ${connection.server} cannot be used: ${error.message}`);
   }
 }
 
@@ -86,7 +86,8 @@ async function refuseTwin(store: Store, name: string, uid: string): Promise<void
 async function vet(services: Services, document: Cluster, current: ClusterRecord | undefined) {
   const { name, labels = {}, description } = document.metadata;
   const stored = current && (await services.store.connectionOf(current));
-  const connection = connectionOf(document, stored);
+  const given = connectionOf(document, stored);
+  const connection = given.eks ? { ...given, ...(await services.eks.describe(given.eks)).endpoint } : given;
   const newCredentials = !current || !same(connection, stored);
   const { uid, kubernetesVersion } = newCredentials ? await probe(services, name, connection) : current;
   if (current && uid !== current.uid) {
@@ -102,7 +103,10 @@ async function vet(services: Services, document: Cluster, current: ClusterRecord
     undefined,
     ['metadata'],
   );
-  if (current && newCredentials) changes.push({ path: ['spec', 'kubeconfig'], from: MASK, to: MASK });
+  if (current && newCredentials) {
+    const eks = differences(stored?.eks, connection.eks, undefined, ['spec', 'eks']);
+    changes.push(...(eks.length > 0 ? eks : [{ path: ['spec', 'kubeconfig'], from: MASK, to: MASK }]));
+  }
   const facts = {
     name,
     labels,
@@ -110,6 +114,7 @@ async function vet(services: Services, document: Cluster, current: ClusterRecord
     uid,
     kubernetesVersion,
     server: connection.server,
+    eks: connection.eks,
     proxyUrl: withoutPassword(connection.route),
   };
   return { connection, newCredentials, facts, changes };
@@ -150,7 +155,7 @@ export async function putCluster(
     const next: ClusterRecord = {
       ...current,
       ...facts,
-      provider: 'kubeconfig',
+
       sealedConnection,
       version: (current?.version ?? 0) + 1,
       closing: undefined,

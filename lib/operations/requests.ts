@@ -42,6 +42,7 @@ async function startOrLeaveToSweep({ log }: Services, start: Promise<void>): Pro
 export async function submit(services: Services, id: CloudId, request: Request, write: Write): Promise<Operation> {
   const operation = newOperation(request.type, write.actor, { project: id.project, logicalCloud: id.name });
   const head = await accept(services, id, request, operation, write);
+  services.log.info('accepted a request', { ...id, operation: operation.id, type: request.type, actor: write.actor });
   if (head.intent?.id !== operation.id) return operation;
   await startOrLeaveToSweep(services, startExecution(services, head));
   return shown(head.intent);

@@ -1,9 +1,13 @@
 import type { ClientOptions } from '../kube/client.ts';
 import { Kube } from '../kube/client.ts';
+import { Unreachable } from '../kube/errors.ts';
 import type { Pool } from '../kube/pool.ts';
+import type { Connection } from '../model/cluster.ts';
+import { messageOf } from '../model/errors.ts';
 import type { DomainEvent } from '../model/events.ts';
 import type { ClusterRecord } from '../model/records.ts';
-import type { MachineName } from '../model/system.ts';
+import type { MachineName, Measurements } from '../model/system.ts';
+import type { Eks } from '../providers/eks/eks.ts';
 import type { Store } from '../store/store.ts';
 
 export interface Machines {
@@ -20,18 +24,29 @@ export interface Log {
 export interface Services {
   store: Store;
   pool: Pool;
+  eks: Eks;
   machines: Machines;
   /** Returns the events that were accepted. */
   publish(events: readonly DomainEvent[]): Promise<DomainEvent[]>;
+  measure(values: Measurements): void;
   log: Log;
   /** When this invocation is cut off, in milliseconds since the epoch. */
   deadline: number;
 }
 
-export async function connect(
-  { store, pool }: Services,
-  cluster: ClusterRecord,
-  options?: ClientOptions,
-): Promise<Kube> {
-  return new Kube(pool.transportTo(await store.connectionOf(cluster)), options);
+export function kubeFor({ pool, eks }: Services, connection: Connection, options?: ClientOptions): Kube {
+  const { eks: cluster } = connection;
+  if (!cluster) return new Kube(pool.transportTo(connection), options);
+  const setup = `logicloud cluster setup --eks ${cluster.name} --region ${cluster.region}${cluster.roleArn ? ` --role-arn ${cluster.roleArn}` : ''}`;
+  const refused = `it does not admit ${cluster.roleArn ?? "Logicloud's IAM role"} (401). The role needs an access entry; "${setup}" prints the commands`;
+  const authorization = () =>
+    eks.token(cluster).then(
+      (token) => `Bearer ${token}`,
+      (error: unknown) => Promise.reject(new Unreachable(messageOf(error))),
+    );
+  return new Kube(pool.transportTo(connection, { authorization, refused }), options);
+}
+
+export async function connect(services: Services, cluster: ClusterRecord, options?: ClientOptions): Promise<Kube> {
+  return kubeFor(services, await services.store.connectionOf(cluster), options);
 }

@@ -50,6 +50,11 @@ export async function removeCluster(
 
   const tombstones = (await placements()).filter((placement) => !isLive(placement));
   await pMap(tombstones, (tombstone) => store.placements.swap(tombstone, tombstone, undefined), { concurrency });
+  await pMap(
+    await store.entryHolders.all(SHELVES.entryHolders(name)),
+    ({ role }) => store.entryHolders.delete({ cluster: name, role }),
+    { concurrency },
+  );
   await Promise.all([store.usages.delete(name), store.clusterNames.delete(cluster)]);
   await pMap(abandoned, (placement) => settle(services, placement), { concurrency });
   return { abandoned: left };

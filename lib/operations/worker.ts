@@ -107,7 +107,7 @@ export async function work(
     const placement = ended && (await flush(services, store.placements, id, ended));
     services.log.info('worked on a cluster', {
       ...id,
-      operation: requested ? head.intent?.id : undefined,
+
       phase: isLive(placement) ? placement.phase : 'Gone',
     });
     return isLive(placement) ? { is: 'recorded', placement } : { is: 'gone' };

@@ -2,13 +2,15 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import * as z from 'zod';
 import { type Connection, type Endpoint, proxyUrl } from '../model/cluster.ts';
 import { Refusal } from '../model/errors.ts';
-import { type Fields, listAt, textAt, without } from '../model/json.ts';
+import { type Fields, without } from '../model/json.ts';
 import { chooseContext } from '../model/kubeconfig.ts';
 import { isLoopback } from '../model/names.ts';
 import { checkedText, fields, parse } from '../model/schema.ts';
 import { SyntaxFault } from '../model/yaml.ts';
+import { eksIn } from './eks/exec.ts';
 
-const WAY_FORWARD = 'Give Logicloud a ServiceAccount token or a client certificate instead; docs/clusters.md shows how';
+const WAY_FORWARD =
+  'Give Logicloud a ServiceAccount token or a client certificate instead; "logicloud cluster setup" shows how';
 const PATHS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile', 'token-file'];
 
 const server = checkedText((text) => {
@@ -63,9 +65,7 @@ const allowed = z.object({
 
 function refuseActiveParts(cluster: Fields, user: Fields): void {
   if (user.exec) {
-    const words = [textAt(user, 'exec', 'command'), ...listAt(user, 'exec', 'args')];
-    const eks = words.includes('eks') && words.includes('get-token') ? ', and this version has no EKS provider' : '';
-    throw new Refusal('invalid', `its user runs a command (exec). Logicloud never runs one${eks}. ${WAY_FORWARD}`);
+    throw new Refusal('invalid', `its user runs a command (exec). Logicloud never runs one. ${WAY_FORWARD}`);
   }
   if (user['auth-provider'])
     throw new Refusal('invalid', `its user has an auth-provider, which Logicloud never uses. ${WAY_FORWARD}`);
@@ -85,6 +85,8 @@ function meaningful(part: Fields): Fields {
 function readContext(text: string, context: string | undefined): Connection {
   const chosen = chooseContext(text, context);
   const given = { cluster: meaningful(chosen.cluster), user: meaningful(chosen.user) };
+  const eks = eksIn(chosen);
+  if (eks) return { server: '', eks, proxyUrl: parse(proxyUrl.optional(), given.cluster['proxy-url']) };
   refuseActiveParts(given.cluster, given.user);
   const { cluster, user } = parse(allowed, given);
   const { 'client-certificate-data': clientCertificate, 'client-key-data': clientKey } = user;
@@ -118,7 +120,7 @@ function readContext(text: string, context: string | undefined): Connection {
   };
 }
 
-/** The one context that is stored. */
+/** The one context that is stored. For an EKS cluster the endpoint is left empty, for EKS itself to give. */
 export function connectionFrom(text: string, context: string | undefined): Connection {
   try {
     return readContext(text, context);

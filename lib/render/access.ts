@@ -21,7 +21,8 @@ function accountOf({ owner, identities }: Inputs, member: Member): string {
 }
 
 function subjectOf(inputs: Inputs, member: Member) {
-  if (member.user !== undefined) return { apiGroup: RBAC_GROUP, kind: 'User', name: member.user };
+  const user = member.iamRole === undefined ? member.user : inputs.usernameOf?.(member.iamRole);
+  if (user !== undefined) return { apiGroup: RBAC_GROUP, kind: 'User', name: user };
   if (member.group !== undefined) return { apiGroup: RBAC_GROUP, kind: 'Group', name: member.group };
   return { kind: 'ServiceAccount', name: accountOf(inputs, member), namespace: SYSTEM_NAMESPACE };
 }
@@ -41,9 +42,10 @@ export function renderAccess(
   inputs: Inputs,
   namespace: string,
   spec: Spec,
-): { objects: Desired[]; clusterRoles: string[] } {
+): { objects: Desired[]; clusterRoles: string[]; iamMembers: Member[] } {
   const { owner, cluster } = inputs;
-  const members = (spec.members ?? []).filter(({ selector }) => matches(selector, cluster.labels));
+  const here = (spec.members ?? []).filter(({ selector }) => matches(selector, cluster.labels));
+  const members = here.filter(({ iamRole }) => iamRole === undefined || inputs.usernameOf?.(iamRole) !== undefined);
   const roles = spec.roles ?? [];
   const grant = (roleName: string, roleRef: { kind: string; name: string }) => {
     const subjects = members
@@ -78,5 +80,9 @@ export function renderAccess(
       grant(name, { kind: 'ClusterRole', name }),
     ),
   );
-  return { objects: [...accounts, ...ownRoles, ...bindings], clusterRoles };
+  return {
+    objects: [...accounts, ...ownRoles, ...bindings],
+    clusterRoles,
+    iamMembers: here.filter(({ iamRole }) => iamRole),
+  };
 }

@@ -14,6 +14,8 @@ export interface Inputs {
   project: ProjectSpec;
   cluster: Labelled;
   identities: readonly Identity[];
+  /** The username that an IAM role has on the cluster, if it has one yet. Absent where the cluster is not on EKS. */
+  usernameOf?: (arn: string) => string | undefined;
 }
 
 /** The spec with the overrides that match a cluster merged in. */

@@ -5,10 +5,12 @@ import { namespaceOf } from '../model/logical-cloud.ts';
 import { isGuardrail, ownerLabels, type Rendered } from '../model/object.ts';
 import { confined, POD_SECURITY_PREFIX, privilegeProblems } from '../model/privilege.ts';
 import type { Labelled } from '../model/selection.ts';
+import { listOf } from '../model/text.ts';
 import { renderAccess } from './access.ts';
 import { renderGuardrails } from './guardrails.ts';
 import { type Inputs, specOn } from './inputs.ts';
 import { renderManifests } from './manifests.ts';
+import { renderMarks } from './marks.ts';
 
 function compose(inputs: Inputs, adopted: boolean) {
   const { owner, document, project, cluster } = inputs;
@@ -17,29 +19,46 @@ function compose(inputs: Inputs, adopted: boolean) {
   const spec = project.privileged ? overridden : confined(overridden, namespace);
   const access = renderAccess(inputs, namespace, spec);
   const generated = [...renderGuardrails(owner, namespace, spec, adopted), ...access.objects];
-  return { spec, access, generated, manifests: renderManifests(inputs, namespace, spec, generated) };
+  return {
+    spec,
+    access,
+    generated,
+    marks: renderMarks(spec, cluster, namespace),
+    manifests: renderManifests(inputs, namespace, spec, generated),
+  };
 }
 
 /** A placement's objects. An adopted namespace gets no pod security or network rule that was not asked for. */
 export function render(inputs: Inputs, adopted: boolean): Rendered {
-  const { spec, access, generated, manifests } = compose(inputs, adopted);
+  const { spec, access, generated, marks, manifests } = compose(inputs, adopted);
   const kinds = [
     ...generated.map(({ ref }) => ref),
     ...(spec.manifests ?? []).map(({ apiVersion, kind }) => ({ apiVersion: String(apiVersion), kind: String(kind) })),
   ];
+  const skipped = inputs.usernameOf ? [] : access.iamMembers.map(({ name }) => name);
   const level = spec.podSecurity ?? (adopted ? undefined : 'baseline');
-  const problems = [...privilegeProblems(inputs.document, inputs.project), ...manifests.escapes, ...manifests.problems];
+  const problems = [
+    ...privilegeProblems(inputs.document, inputs.project),
+    ...marks.problems,
+    ...manifests.escapes,
+    ...manifests.problems,
+  ];
   return {
     labels: {
       ...(level && { [`${POD_SECURITY_PREFIX}enforce`]: level }),
-      ...spec.labels,
+      ...marks.labels,
       ...ownerLabels(inputs.owner),
     },
-    annotations: spec.annotations ?? {},
+    annotations: marks.annotations,
     generated,
     manifests: manifests.objects,
     guardrails: kinds.filter(isGuardrail).length,
     borrowedRoles: access.clusterRoles.filter((name) => !BUILT_IN_ROLES.includes(name)),
+    iamRoles: access.iamMembers.flatMap(({ iamRole }) => iamRole ?? []),
+    notice:
+      skipped.length > 0
+        ? `skipped ${listOf(skipped)}: a member with an iamRole exists only on EKS clusters`
+        : undefined,
     problems: problems.map(describeProblem),
   };
 }
@@ -54,10 +73,14 @@ export function checkRenders(inputs: Omit<Inputs, 'cluster'>, clusters: readonly
     if (manifests.escapes.length > 0) throw Refusal.of('needs-privilege', manifests.escapes);
   }
   for (const cluster of clusters) {
-    const { spec, manifests } = compose({ ...inputs, cluster }, false);
+    const { spec, marks, manifests } = compose({ ...inputs, cluster }, false);
     if (manifests.escapes.length > 0) throw Refusal.of('needs-privilege', manifests.escapes);
-    const problems: Problem[] = [...under(['spec', 'limits'], limitProblems(spec.limits ?? {})), ...manifests.problems];
-    const enforced = spec.labels?.[`${POD_SECURITY_PREFIX}enforce`];
+    const problems: Problem[] = [
+      ...under(['spec', 'limits'], limitProblems(spec.limits ?? {})),
+      ...marks.problems,
+      ...manifests.problems,
+    ];
+    const enforced = marks.labels[`${POD_SECURITY_PREFIX}enforce`];
     if (enforced && spec.podSecurity && enforced !== spec.podSecurity) {
       problems.push({
         path: ['spec', 'podSecurity'],

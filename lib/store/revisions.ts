@@ -5,9 +5,10 @@ import { Refusal } from '../model/errors.ts';
 import type { LogicalCloud } from '../model/logical-cloud.ts';
 import { type CloudId, cloudName } from '../model/names.ts';
 import type { Head, Revision } from '../model/records.ts';
+import { remembered } from '../model/remembered.ts';
 import { Collection, type Page } from './collection.ts';
 import type { Key, Table } from './table.ts';
-import { remembered, type Vault } from './vault.ts';
+import type { Vault } from './vault.ts';
 
 const CHUNK_LENGTH = 350_000;
 
@@ -45,9 +46,11 @@ export class Revisions {
     }));
   }
 
-  async write(cloud: CloudId, document: LogicalCloud): Promise<Content> {
+  /** It keeps the salt of the revision before, so that a Secret which did not change keeps its hash. */
+  async write(cloud: CloudId, document: LogicalCloud, before: Content | undefined): Promise<Content> {
+    const salt = before ? (await this.open(cloud, before)).salt : randomUUID();
     const id = randomUUID();
-    const sealed = await this.vault.seal({ document, salt: randomUUID() } satisfies Opened, purposeOf(cloud, { id }));
+    const sealed = await this.vault.seal({ document, salt } satisfies Opened, purposeOf(cloud, { id }));
     const content = { id, chunks: Math.ceil(sealed.length / CHUNK_LENGTH) };
     const put = (key: Key, index: number) =>
       this.table.put(key, sealed.slice(index * CHUNK_LENGTH, (index + 1) * CHUNK_LENGTH), undefined);

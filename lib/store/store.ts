@@ -3,12 +3,13 @@ import QuickLRU from 'quick-lru';
 import type { Connection } from '../model/cluster.ts';
 import { DAY } from '../model/duration.ts';
 import type { CloudId } from '../model/names.ts';
-import type { Claim, ClusterRecord, Head, Placement, ProjectRecord, Usage } from '../model/records.ts';
+import type { Claim, ClusterRecord, EntryHolders, Head, Placement, ProjectRecord, Usage } from '../model/records.ts';
+import { remembered } from '../model/remembered.ts';
 import type { Abandonment, Operation } from '../model/status.ts';
 import { Collection, type Shelf } from './collection.ts';
 import { Revisions } from './revisions.ts';
 import type { Key, Table } from './table.ts';
-import { remembered, type Vault } from './vault.ts';
+import type { Vault } from './vault.ts';
 
 const HISTORY_KEPT_FOR = 90 * DAY;
 
@@ -22,6 +23,7 @@ export const SHELVES = {
   heads: (project: string) => ({ pk: `PROJECT#${project}`, prefix: 'HEAD#' }),
   placements: (cluster: string) => ({ pk: `CLUSTER#${cluster}`, prefix: 'PLACEMENT#' }),
   claims: (cluster: string) => ({ pk: `CLUSTER#${cluster}`, prefix: 'CLAIM#' }),
+  entryHolders: (cluster: string) => ({ pk: `CLUSTER#${cluster}`, prefix: 'ENTRY#' }),
   namesOf: (uid: string) => ({ pk: `IDENTITY#${uid}`, prefix: '' }),
   operations: (project = '*', name?: string) => ({
     pk: `HISTORY#${project}`,
@@ -43,6 +45,7 @@ export class Store {
   readonly heads: Collection<CloudId, Head>;
   readonly placements: Collection<PlacementId, Placement>;
   readonly claims: Collection<{ cluster: string; namespace: string }, Claim>;
+  readonly entryHolders: Collection<{ cluster: string; role: string }, EntryHolders>;
   /** Every operation but the one that a head holds. */
   readonly operations: Collection<OperationId, Operation>;
   readonly abandonments: Collection<CloudId & Pick<Abandonment, 'at' | 'cluster'>, Abandonment & CloudId>;
@@ -66,6 +69,7 @@ export class Store {
       on(SHELVES.placements(cluster), `${project}/${name}`),
     );
     this.claims = new Collection(table, ({ cluster, namespace }) => on(SHELVES.claims(cluster), namespace));
+    this.entryHolders = new Collection(table, ({ cluster, role }) => on(SHELVES.entryHolders(cluster), role));
     this.operations = new Collection(
       table,
       ({ project, logicalCloud = '*', id }) => on(SHELVES.operations(project, logicalCloud), id),

@@ -4,6 +4,7 @@ import { gunzip, gzip } from 'node:zlib';
 import { DecryptCommand, GenerateDataKeyCommand, type KMSClient } from '@aws-sdk/client-kms';
 import QuickLRU from 'quick-lru';
 import { HOUR } from '../model/duration.ts';
+import { remembered } from '../model/remembered.ts';
 
 const CONTEXT = { application: 'logicloud' };
 
@@ -56,14 +57,4 @@ export class Vault {
   private cached(name: string, fetch: () => Promise<DataKey>): Promise<DataKey> {
     return remembered(this.keys, name, fetch);
   }
-}
-
-/** Shares one fetch among all who ask at once, and does not remember a failure. */
-export function remembered<T>(cache: QuickLRU<string, Promise<T>>, key: string, fetch: () => Promise<T>): Promise<T> {
-  const known = cache.get(key);
-  if (known) return known;
-  const fetching = fetch();
-  cache.set(key, fetching);
-  fetching.catch(() => cache.delete(key));
-  return fetching;
 }

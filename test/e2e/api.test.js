@@ -5,11 +5,13 @@ import { DynamoDBClient, ScanCommand } from '@aws-sdk/client-dynamodb';
 import { ListStateMachinesCommand, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { ROUTES } from '../../lib/api/routes.ts';
+import { useAws } from '../support/aws.js';
 import { cloud, configMap, project, unique } from '../support/documents.js';
 import { cloudPath, useHost } from '../support/host.js';
 import { eventually } from '../support/process.js';
 
-const host = useHost(['a'], { fronted: true });
+const aws = useAws();
+const host = useHost(['a'], { fronted: true, aws });
 
 /** fetch would tidy the path before sending it. */
 function raw(method, path, body) {

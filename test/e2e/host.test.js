@@ -41,6 +41,8 @@ describe('a running host', () => {
     ['apply -f - --prune', "unknown option '--prune'"],
     ['cluster add x --kubeconfig missing.yaml', 'missing.yaml: there is no such file'],
     ['cluster add x --kubeconfig k --label env', '--label env: write it as key=value'],
+    ['release shop --yes', 'does not support "release"'],
+    ['cluster add x --eks y', '--eks needs --region'],
     ['delete projects shop', 'write "delete CLOUD" or "delete project NAME"'],
   ])('"%s" fails with its cause', async (line, cause) => {
     expect(await host.attempt(line)).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(cause) });

@@ -17,7 +17,7 @@ test.concurrent('every field reaches every chosen cluster, is enforced there, an
   await host.apply(
     cloud(name, {
       clusters: { names: ['a'], selector: 'env in (prod), !legacy' },
-      labels: { team: 'checkout', tier: 'low' },
+      labels: { team: 'checkout', tier: 'low', env: '${{ cluster.labels.env }}' },
       annotations: { 'example.test/contact': 'see "the wiki" & $HOME' },
       members: [{ name: 'alice', roles: ['edit'] }],
       quota: { pods: 1, 'limits.cpu': '8' },
@@ -41,6 +41,7 @@ test.concurrent('every field reaches every chosen cluster, is enforced there, an
   expect(metadata.labels).toMatchObject({
     team: 'checkout',
     tier: 'low',
+    env: 'dev',
     'pod-security.kubernetes.io/enforce': 'baseline',
   });
   expect(metadata.annotations['example.test/contact']).toBe('see "the wiki" & $HOME');

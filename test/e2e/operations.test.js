@@ -100,7 +100,7 @@ test('stop halts an apply, removed access still goes, and the sweep does not res
   held.release();
   expect((await stopping).code).toBe(0);
 
-  await host.must(`reconcile ${name}`);
+  expect((await host.must(`reconcile ${name}`)).stdout).toContain('left as it is until the next apply');
   expect(await host.phases(name)).toEqual({ phase: 'Degraded', a: 'Pending' });
   expect([
     await stepOn(a, name),
@@ -113,12 +113,11 @@ test('stop halts an apply, removed access still goes, and the sweep does not res
   expect(await stepOn(a, name)).toBe('two');
 });
 
-test('the sweep restarts an operation whose execution died', async () => {
+test('an execution that is aborted is picked up at once, and its operation restarted', async () => {
   const name = unique();
   await host.apply(cloud(name));
   const { body } = await host.api('DELETE', cloudPath(name));
   await host.abort(host.executionArn('terminate', body.id));
-  await host.execute('reconcile', { resume: true });
   expect((await host.ended(host.executionArn('terminate', `${body.id}_1`))).status).toBe('SUCCEEDED');
   expect([(await host.api('GET', cloudPath(name))).status, await a.get(`namespace ${name}`)]).toEqual([404, undefined]);
 });

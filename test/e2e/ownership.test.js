@@ -19,6 +19,7 @@ test.concurrent('a namespace made by hand is refused on that cluster, untouched,
   expect(stderr).toContain(`namespace "${name}" exists and is not managed by Logicloud. Set spec.adopt`);
   expect(await host.phases(name)).toEqual({ phase: 'Degraded', a: 'Failed', b: 'Ready' });
   expect(await a.names(`-n ${name} quota,networkpolicy,rolebinding`)).toEqual([]);
+  expect((await host.attempt(`terminate ${name}`)).stderr).toContain('everything in it on b. ');
 
   await host.must(`terminate ${name} --yes`);
   expect(await a.get(`namespace ${name}`)).toEqual(before);

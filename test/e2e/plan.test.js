@@ -101,6 +101,9 @@ test('it says which clusters it could not check, and what an apply would fail on
   ]);
   expect(code).toBe(1);
   expect(stdout).toMatch(/! would fail: ConfigMap \S+: .*dta/);
+  expect((await host.plan(cloud(unique(), { manifests: [configMap('Bad_Name')] }))).stdout).toMatch(
+    /would fail: .*Bad_Name.*RFC 1123/,
+  );
   expect(stdout).toContain(`! would fail: namespace "${name}" belongs to logical cloud ${name}`);
 });
 

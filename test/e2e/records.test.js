@@ -53,6 +53,12 @@ test('after an hour a termination is left to the sweep, which finishes it with n
     await sweep();
     expect((await placementOf(id)).message).toContain('example.test/hold');
   });
+  expect(services.measured.at(-1)).toEqual({
+    CompleteSweeps: 1,
+    StuckTerminations: 1,
+    UnreachableClusters: 0,
+    DegradedLogicalClouds: 0,
+  });
   await a.patch(`-n ${id.name} configmap held`, LET_GO);
   await eventually(async () => {
     await sweep();

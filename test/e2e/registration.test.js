@@ -1,15 +1,13 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
-import { join } from 'node:path';
-import { parseYaml } from '../../lib/model/yaml.ts';
-import { packaged } from '../../lib/packaged.ts';
-import { cloud, on, unique } from '../support/documents.js';
+import { dirname, join } from 'node:path';
+import { cloud, configMap, on, unique } from '../support/documents.js';
 import { startFront } from '../support/front.js';
 import { useHost } from '../support/host.js';
-import { clusters } from '../support/kubectl.js';
-import { fileWith, folderWith } from '../support/process.js';
+import { clusters, kubectlWith } from '../support/kubectl.js';
+import { fileWith, folderWith, run, succeeding } from '../support/process.js';
 
 const { a, b } = clusters;
 const host = useHost();
@@ -146,11 +144,8 @@ test('a path in the server, tls-server-name and proxy-url are honoured, for memb
   }
 });
 
-test('the role in the manual is enough, and without bind and escalate `cluster add` names them', async () => {
-  const [, manual] = /```yaml\n(apiVersion: rbac[\s\S]*?)```/.exec(
-    readFileSync(packaged('docs', 'clusters.md'), 'utf8'),
-  );
-  const role = parseYaml(manual)[0].value;
+test('the role that `cluster setup` prints is enough, and without bind and escalate `cluster add` names them', async () => {
+  const role = (await host.json('cluster setup')).rbac.find(({ kind }) => kind === 'ClusterRole');
   const name = unique('manager');
   const without = role.rules
     .map((rule) => ({ ...rule, verbs: rule.verbs.filter((verb) => verb !== 'bind' && verb !== 'escalate') }))
@@ -182,8 +177,19 @@ test('the role in the manual is enough, and without bind and escalate `cluster a
     }),
   );
   await host.must(`revoke ${full} --member m`);
+  const { spec } = await host.json(`get clouds ${full}`);
+  expect((await host.tryApply(cloud(full, { ...spec, manifests: [configMap('c')] }))).stderr).toContain('forbidden');
+  await host.apply(cloud(full, spec));
   await host.must(`reconcile ${full}`);
   await host.must(`terminate ${full} --yes`);
+});
+
+test('the script that `cluster setup` prints leads to a kubeconfig that works', async () => {
+  const cwd = folderWith();
+  const env = { KUBECONFIG: b.kubeconfig, PATH: `${dirname(process.env.TEST_KUBECTL)}:${process.env.PATH}` };
+  await succeeding(run('sh', ['-c', (await host.must('cluster setup')).stdout], { cwd, env }));
+  await host.must(`cluster add x --kubeconfig ${join(cwd, 'manager.kubeconfig')}`);
+  expect(await kubectlWith(join(cwd, 'manager.kubeconfig')).can('get secrets -A')).toBe(false);
 });
 
 test.each([

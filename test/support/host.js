@@ -8,6 +8,7 @@ import { unique } from './documents.js';
 import { startFront } from './front.js';
 import { clusters, kubectlWith } from './kubectl.js';
 import { CLI, eventually, fileWith, folderWith, run, succeeding } from './process.js';
+import { allows, functionPolicy, resourceOf } from './template.js';
 
 const LABELS = { a: 'env=dev', b: 'env=staging', c: 'env=prod', spare: 'env=spare' };
 const MACHINES = 'arn:aws:states:us-east-1:000000000000:stateMachine:';
@@ -27,7 +28,7 @@ export class Host {
     const port = this.url ? new URL(this.url).port : '0';
     const args = [CLI, 'serve', '--port', port, '--data-dir', this.folder, '--sweep-every', 'off', ...flags];
     this.process = spawn(process.execPath, args, {
-      env: { ...process.env, ...this.env },
+      env: { ...process.env, ...this.env, ...this.serverEnv },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     let errors = '';
@@ -43,7 +44,17 @@ export class Host {
 
   async stop(signal = 'SIGTERM') {
     this.process.kill(signal);
-    return (await this.exited)[0];
+    const [status] = await this.exited;
+    // What works here has to be permitted on AWS: each call that a function made is held against its synthesised policy.
+    const calls = this.log().filter(({ message }) => message === 'first AWS call');
+    expect(calls.length).toBeGreaterThan(0);
+    expect(calls.filter((call) => !allows(functionPolicy(call.function), call.action, resourceOf(call)))).toEqual([]);
+    return status;
+  }
+
+  log() {
+    const lines = readFileSync(join(this.folder, 'log.jsonl'), 'utf8').split('\n');
+    return lines.filter((line) => line.startsWith('{') && line.endsWith('}')).map((line) => JSON.parse(line));
   }
 
   get env() {
@@ -181,9 +192,10 @@ export class Host {
 }
 
 /** A host for one file or block of tests. With `fronted`, each cluster is reached through a front. */
-export function useHost(names = [], { fronted = false, flags = [] } = {}) {
+export function useHost(names = [], { fronted = false, flags = [], aws } = {}) {
   const host = new Host();
   beforeAll(async () => {
+    host.serverEnv = aws?.environment;
     await host.start(...flags);
     for (const name of fronted ? names : []) host.fronts[name] = await startFront(clusters[name]);
     await Promise.all(names.map((name) => host.add(name)));
@@ -192,8 +204,8 @@ export function useHost(names = [], { fronted = false, flags = [] } = {}) {
     for (const front of Object.values(host.fronts)) front.reset();
   });
   afterAll(async () => {
-    await host.stop();
     for (const front of Object.values(host.fronts)) front.close();
+    await host.stop();
   });
   return host;
 }

@@ -21,9 +21,11 @@ export function useServices(names) {
     deadline: Number.POSITIVE_INFINITY,
     published: [],
     started: [],
+    measured: [],
     log: { info() {}, error() {} },
   };
   services.publish = async (events) => services.published.push(...events) && events;
+  services.measure = (values) => services.measured.push(values);
   services.machines = {
     start: async (...execution) => void services.started.push(execution),
     isRunning: async () => false,

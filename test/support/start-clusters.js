@@ -3,15 +3,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { obtainPrograms } from '../../lib/local/sandbox/programs.ts';
 import { startSandbox } from '../../lib/local/sandbox/sandbox.ts';
+import { packaged } from '../../lib/packaged.ts';
+import { run, succeeding } from './process.js';
+import { obtainTools } from './tools.js';
 
 /** Real control planes that all tests share. `spare` is for faults that would disturb the whole cluster. */
 export default async function startClusters() {
   const programs = await obtainPrograms(console.error);
   const folder = mkdtempSync(join(tmpdir(), 'logicloud-test-'));
-  globalThis.sandbox = await startSandbox(join(folder, 'clusters'), ['a', 'b', 'c', 'spare'], programs);
   Object.assign(process.env, {
     TEST_FOLDER: folder,
     TEST_KUBECTL: programs.kubectl,
+    TEST_TOOLS: await obtainTools(),
+    TEST_ASSEMBLY: join(folder, 'cdk.out'),
     KUBECACHEDIR: join(folder, 'kubectl-cache'),
     AWS_EC2_METADATA_DISABLED: 'true',
     AWS_ACCESS_KEY_ID: 'test',
@@ -20,4 +24,8 @@ export default async function startClusters() {
     AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   });
+  // Run directly, because cdk.json would rebuild dist/.
+  const env = { CDK_OUTDIR: process.env.TEST_ASSEMBLY };
+  await succeeding(run(process.execPath, [packaged('dist', 'infra', 'app.js')], { env }));
+  globalThis.sandbox = await startSandbox(join(folder, 'clusters'), ['a', 'b', 'c', 'spare'], programs);
 }

@@ -96,7 +96,7 @@ test.each([
     '  members:\n  - { name: a, roles: [edit] }\n  - { name: a, roles: [view] }',
     '8: spec.members[1].name: "a" is listed twice',
   ],
-  ['  members: [{ name: a, user: u, group: g, roles: [edit] }]', 'either a user or a group'],
+  ['  members: [{ name: a, user: u, group: g, roles: [edit] }]', 'at most one of user, group and iamRole'],
   [
     '  roles: [{ name: edit, rules: [{ apiGroups: [""], resources: [pods], verbs: [get] }] }]',
     "is the cluster's own role",
@@ -116,7 +116,7 @@ test.each([
   ['  budget: { cpu: 1 }', '6: spec.budget: this version of Logicloud does not support this field'],
   ['  rollout: {}', '6: spec.rollout: this version'],
   ['  expiresAfter: 1h', '6: spec.expiresAfter: this version'],
-  ['  members: [{ name: a, iamRole: x, roles: [edit] }]', '6: spec.members[0].iamRole: this version'],
+  ['  members: [{ name: a, iamRole: x, roles: [edit] }]', '6: spec.members[0].iamRole: "x" is not the ARN of a role'],
 ])('%j is refused with file, line and cause', async (addition, expected) => {
   const message = await loadText(`${HEAD}${addition}\n`);
   expect(message).toMatch(/^c\.yaml:\d+: /);
@@ -145,9 +145,9 @@ test.each([
   ['Latin-1', Buffer.from(`${HEAD}# café\n`, 'latin1'), 'c.yaml:6: this is not UTF-8 text'],
   ['no documents', '# nothing\n', 'there are no documents here'],
   [
-    'an EKS cluster',
-    'apiVersion: logicloud/v1\nkind: Cluster\nmetadata: { name: c }\nspec: { eks: {} }',
-    'c.yaml:4: spec.eks: this version',
+    'a GKE cluster',
+    'apiVersion: logicloud/v1\nkind: Cluster\nmetadata: { name: c }\nspec: { gke: {} }',
+    'c.yaml:4: spec.gke: this version',
   ],
   [
     '201 members',

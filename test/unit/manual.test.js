@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import Ajv from 'ajv';
 import { parseDocument } from '../../lib/model/document.ts';
 import { STATUS_OF_CODE } from '../../lib/model/errors.ts';
 import { parseYaml } from '../../lib/model/yaml.ts';
@@ -14,6 +15,18 @@ test('every document in the manual is accepted', () => {
   expect(kinds).toEqual(['LogicalCloud', 'LogicalCloud', 'Project', 'Cluster']);
 });
 
+test('the JSON Schema for editors accepts them and the examples, and refuses a misspelt field', () => {
+  const isValid = new Ajv({ strict: false }).compile(JSON.parse(read(packaged('dist', 'schema.json'))));
+  const texts = [
+    ...pages.flatMap((page) =>
+      [...read(page).matchAll(/```yaml\n(apiVersion: logicloud[\s\S]*?)```/g)].map(([, text]) => text),
+    ),
+    read(packaged('examples', 'checkout.yaml')),
+  ];
+  for (const text of texts) expect(isValid(parseYaml(text)[0].value) || isValid.errors).toBe(true);
+  expect(isValid(parseYaml(texts[0].replace('quota', 'qouta'))[0].value)).toBe(false);
+});
+
 test('every link leads to a page, and to a heading that it has', () => {
   const anchorsOf = (text) =>
     [...text.matchAll(/^#+ (.*)/gm)].map(([, heading]) => heading.toLowerCase().replaceAll(' ', '-'));
@@ -25,9 +38,7 @@ test('every link leads to a page, and to a heading that it has', () => {
   );
   expect(links.length).toBeGreaterThan(10);
   expect(
-    links.filter(
-      ({ target, anchor }) => !pages.includes(target) || (anchor && !anchorsOf(read(target)).includes(anchor)),
-    ),
+    links.filter(({ target, anchor }) => !existsSync(target) || (anchor && !anchorsOf(read(target)).includes(anchor))),
   ).toEqual([]);
 });
 

@@ -1,24 +1,8 @@
-import { createHash, createHmac } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { CLI, folderWith, run } from '../support/process.js';
-
-const sha256 = (data) => createHash('sha256').update(data).digest('hex');
-const hmac = (key, data) => createHmac('sha256', key).update(data).digest();
-
-/** Signature Version 4, computed from the request as it arrived. */
-function signatureOf({ method, url, headers }, body, secret) {
-  const [, scope, names] = /Credential=[^/]+\/([^,]+), SignedHeaders=([^,]+)/.exec(headers.authorization);
-  const [path, query = ''] = url.split('?');
-  const headerLines = names
-    .split(';')
-    .map((name) => `${name}:${headers[name]}\n`)
-    .join('');
-  const canonical = [method, path, query.split('&').sort().join('&'), headerLines, names, sha256(body)].join('\n');
-  const key = scope.split('/').reduce(hmac, `AWS4${secret}`);
-  return hmac(key, ['AWS4-HMAC-SHA256', headers['x-amz-date'], scope, sha256(canonical)].join('\n')).toString('hex');
-}
+import { signatureOf } from '../support/signature.js';
 
 test('with no token and a stage in the URL, requests are signed for API Gateway', async () => {
   const seen = [];
@@ -42,7 +26,7 @@ test('with no token and a stage in the URL, requests are signed for API Gateway'
   expect(request.url).toBe('/prod/v1/projects/default/logical-clouds/c/plan?live=true&reclaim=true');
   expect(request.headers.authorization).toMatch(
     new RegExp(
-      `/eu-west-1/execute-api/aws4_request, .*Signature=${signatureOf(request, body, process.env.AWS_SECRET_ACCESS_KEY)}$`,
+      `/eu-west-1/execute-api/aws4_request, .*Signature=${signatureOf(request, body, process.env.AWS_SECRET_ACCESS_KEY).expected}$`,
     ),
   );
 });

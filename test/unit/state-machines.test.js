@@ -26,9 +26,7 @@ describe.each(MACHINES)('the %s machine', (machine) => {
   const text = definitionOf(machine);
 
   test('is valid', () => {
-    const resolved = text
-      .replaceAll('${partition}', 'aws')
-      .replace(/\$\{([\w-]+)\}/g, 'arn:aws:lambda:us-east-1:000000000000:function:$1');
+    const resolved = text.replace(/\$\{([\w-]+)\}/g, 'arn:aws:lambda:us-east-1:000000000000:function:$1');
     const { isValid, errorsText } = validate(JSON.parse(resolved));
     expect(isValid || errorsText()).toBe(true);
   });

@@ -110,6 +110,8 @@ test.each([
   ['a tab as indentation', 'a:\n\tb: 1\n', 2, 'tab'],
   ['a no-break space', 'a:\u00a01\nb: 2\n', 2, 'no-break space'],
   ['a Markdown fence', '```yaml\na: 1\n```\n', 1, 'Markdown fence'],
+  ['an unquoted negation', 'a: 1\nselector: !legacy\n', 2, 'quote it'],
+  ['the same in braces', 'a: {selector: !legacy}\n', 1, 'quote it'],
   ['an unquoted wildcard', 'verbs:\n- *x\n', 2, 'quote it'],
   ['too many levels', `a: ${'['.repeat(200)}${']'.repeat(200)}`, 1, 'limit of 100 levels'],
 ])('%s is refused with its line', (_, text, line, message) => {

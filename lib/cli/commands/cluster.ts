@@ -1,3 +1,4 @@
+import type { Cluster } from '../../model/cluster.ts';
 import { Refusal } from '../../model/errors.ts';
 import { checkedName, labelKeyFault, labelValueFault } from '../../model/names.ts';
 import type { ClusterView, RemovedCluster } from '../../model/views.ts';
@@ -7,10 +8,11 @@ import { bytesOf } from '../input/documents.ts';
 import { InputError, shownAs } from '../input/files.ts';
 import { readKubeconfig } from '../input/kubeconfig-file.ts';
 import { oneLine, print, printJson } from '../output/terminal.ts';
+import { type EksOptions, eksIn } from './setup.ts';
 import { leftBehind } from './terminate.ts';
 
-export interface AddOptions {
-  kubeconfig: string;
+export interface AddOptions extends EksOptions {
+  kubeconfig?: string;
   context?: string;
   label?: string[];
   proxyUrl?: string;
@@ -36,30 +38,33 @@ export function putCluster(
   client: Client,
   name: string,
   labels: object | undefined,
-  inline: string,
-  proxyUrl?: string,
+  spec: Cluster['spec'],
 ): Promise<ClusterView> {
   const document = {
     apiVersion: 'logicloud/v1',
     kind: 'Cluster',
     metadata: { name, labels },
-    spec: { kubeconfig: { inline }, proxyUrl },
+    spec,
   };
   return client.send<ClusterView>('PUT', `/v1/clusters/${name}`, document);
 }
 
-export async function add(
-  name: string,
-  { kubeconfig: file, context, label = [], proxyUrl, output }: AddOptions,
-): Promise<Exit> {
+export async function add(name: string, options: AddOptions): Promise<Exit> {
+  const { kubeconfig: file, context, label = [], proxyUrl, output } = options;
   checkedName(name);
   const labels = labelsIn(label);
-  const inline = readKubeconfig(file, context, await bytesOf(file));
-  const view = await putCluster(new Client(), name, labels, inline, proxyUrl).catch((error: unknown) => {
+  const eks = eksIn(options);
+  if (!eks === (file === undefined))
+    throw new Refusal('invalid', 'give either --kubeconfig FILE, or --eks NAME --region REGION');
+  if (eks && context !== undefined) throw new Refusal('invalid', '--context goes with --kubeconfig');
+  const kubeconfig = file === undefined ? undefined : { inline: readKubeconfig(file, context, await bytesOf(file)) };
+  const view = await putCluster(new Client(), name, labels, { kubeconfig, eks, proxyUrl }).catch((error: unknown) => {
     if (!(error instanceof ApiError) || error.problems.length === 0) throw error;
     throw new InputError(
       error.problems
-        .map(({ path, message }) => `${path.includes('proxyUrl') ? '--proxy-url' : shownAs(file)}: ${message}`)
+        .map(
+          ({ path, message }) => `${path.includes('proxyUrl') ? '--proxy-url' : shownAs(file ?? '--eks')}: ${message}`,
+        )
         .join('\n'),
     );
   });
@@ -68,7 +73,7 @@ export async function add(
   else
     print(
       oneLine(
-        `Cluster ${name} ${outcome === 'created' ? 'added' : outcome}: Kubernetes ${kubernetesVersion} at ${server}`,
+        `Cluster ${name} ${outcome === 'created' ? 'added' : outcome}: Kubernetes ${kubernetesVersion} at ${server}${view.spec.eks ? `, as EKS cluster ${view.spec.eks.name} with the server's AWS credentials` : ''}`,
       ),
     );
   return EXIT.done;

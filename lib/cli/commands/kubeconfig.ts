@@ -1,6 +1,7 @@
 import { delimiter, join } from 'node:path';
 import { MINUTE, parseDuration, roughly } from '../../model/duration.ts';
 import { Refusal } from '../../model/errors.ts';
+import { dig } from '../../model/json.ts';
 import { type CloudId, checkedName, cloudName } from '../../model/names.ts';
 import type { IssuedKubeconfig } from '../../model/views.ts';
 import { toYaml } from '../../model/yaml.ts';
@@ -79,7 +80,9 @@ export async function kubeconfig(id: CloudId, options: KubeconfigOptions): Promi
   if (!first) throw new Refusal('conflict', `${member} of ${cloudName(id)} has credentials on no cluster`);
 
   const users = all('users').map((user, index) =>
-    exec ? { name: user.name, user: execUser(client, id, String(clusters[index]?.name), options) } : user,
+    exec && !dig(user, 'user', 'exec')
+      ? { name: user.name, user: execUser(client, id, String(clusters[index]?.name), options) }
+      : user,
   );
   const whole = { ...pages[0].kubeconfig, 'current-context': first.name, clusters, users, contexts: all('contexts') };
   if (output === 'json') printJson(whole);

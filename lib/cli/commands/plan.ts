@@ -76,7 +76,7 @@ export async function plan(options: {
     const verdict = failing
       ? 'An apply would fail.'
       : changes
-        ? 'Nothing was changed; "logicloud apply" carries this out.'
+        ? `Nothing was changed; "logicloud apply" carries this out${onClusters.some(({ needsConsent }) => needsConsent) ? ', and leaves a cluster only with --yes, --allow-removal or your answer' : ''}.`
         : unchecked
           ? 'No changes on the clusters that could be checked.'
           : 'No changes.';

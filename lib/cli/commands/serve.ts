@@ -47,12 +47,9 @@ export async function startEverything(options: Required<ServeOptions> & { token?
     const client = new Client(host);
     for (const { name, kubeconfig } of sandbox?.clusters ?? []) {
       const known = await unlessMissing(client.get<ClusterView>(`/v1/clusters/${name}`));
-      await putCluster(
-        client,
-        name,
-        known?.metadata.labels ?? { env: name.split('-')[0] },
-        readKubeconfig(kubeconfig, undefined),
-      );
+      await putCluster(client, name, known?.metadata.labels ?? { env: name.split('-')[0] }, {
+        kubeconfig: { inline: readKubeconfig(kubeconfig, undefined) },
+      });
     }
   } catch (error) {
     await stop();

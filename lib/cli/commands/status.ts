@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createLogUpdate } from 'log-update';
 import { SECOND } from '../../model/duration.ts';
 import { type CloudId, cloudName } from '../../model/names.ts';
-import { type CloudStatus, type ClusterStatus, describeDrift } from '../../model/status.ts';
+import { type Abandonment, type CloudStatus, type ClusterStatus, describeDrift } from '../../model/status.ts';
 import { Client, cloudPath, unlessMissing } from '../client.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { phaseCell, table } from '../output/table.ts';
 import { oneLine, paint, print, printJson, styleOfPhase } from '../output/terminal.ts';
+import { leftBehind } from './terminate.ts';
 
 function quotaUse({ quota: { hard, used } }: ClusterStatus): string | undefined {
   return (
@@ -62,7 +63,16 @@ export async function status(id: CloudId, { watch, output }: { watch?: boolean; 
   const first = await read();
   if (!watch) {
     if (output) printJson(first);
-    else print(view(first));
+    else {
+      const { items } = await client.get<{ items: Abandonment[] }>(cloudPath(id, '/abandoned'));
+      const left = items.filter(({ cluster }) => !first.clusters.some(({ name }) => name === cluster));
+      print(
+        [
+          view(first),
+          ...left.map(({ cluster, at, objects }) => `\n${leftBehind(`${cluster} at ${at}`, objects)}`),
+        ].join('\n'),
+      );
+    }
     return EXIT.done;
   }
   const redraw = process.stdout.isTTY && !output ? createLogUpdate(process.stdout, { showCursor: true }) : undefined;

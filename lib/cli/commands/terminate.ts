@@ -22,7 +22,9 @@ async function confirm(verb: 'terminate' | 'delete', status: CloudStatus): Promi
   const name = cloudName(status);
   if (status.protected && status.clusters.length > 0) throw protectedRefusal(status);
   const where = (adopted: boolean) =>
-    status.clusters.filter((cluster) => Boolean(cluster.adopted) === adopted).map((cluster) => cluster.name);
+    status.clusters
+      .filter((cluster) => !cluster.vacant && Boolean(cluster.adopted) === adopted)
+      .map((cluster) => cluster.name);
   const effects = [
     where(false).length > 0 &&
       `DELETES namespace "${status.namespace}" and everything in it on ${listOf(where(false), 50)}`,
@@ -30,7 +32,7 @@ async function confirm(verb: 'terminate' | 'delete', status: CloudStatus): Promi
       `removes what Logicloud put in the adopted namespace "${status.namespace}" on ${listOf(where(true), 50)}`,
     verb === 'delete' && 'removes its definition and revisions',
   ].filter(Boolean);
-  const warning = `${verb === 'delete' ? 'Deleting' : 'Terminating'} ${name} ${effects.join(', and ') || 'changes no cluster, as it is on none'}.`;
+  const warning = `${verb === 'delete' ? 'Deleting' : 'Terminating'} ${name} ${effects.join(', and ') || 'changes no cluster, as it has made nothing on any'}.`;
   if (!canAsk()) throw new Refusal('invalid', `${warning} There is no terminal to ask on, so give --yes`);
   tell(warning, 'red');
   if (!(await ask('Go ahead?'))) throw new Refusal('invalid', 'called off; nothing was changed');
@@ -81,7 +83,7 @@ export async function terminate(verb: 'terminate' | 'delete', id: CloudId, optio
   explain(result);
   if (result.operation.status === 'Succeeded')
     say(
-      `${name} is ${verb === 'delete' ? 'deleted' : 'Terminated'}: ${abandoned.length > 0 ? 'the rest is gone' : 'everything is gone'}`,
+      `${name} is ${verb === 'delete' ? 'deleted' : 'Terminated'}: ${abandoned.length > 0 ? 'the rest is gone' : 'everything that it made is gone'}`,
     );
   else if (result.status?.clusters.some(({ phase }) => phase === 'Unreachable'))
     tell('To give up on a cluster that will not come back, add --abandon CLUSTER.');

@@ -96,7 +96,7 @@ function load(source: Source): Loaded {
         ? { ...value, spec: { ...fieldsAt(value, 'spec'), manifests: manifests.map((each) => each.value) } }
         : value,
     );
-    if (document.kind === 'Cluster' && document.spec.kubeconfig.file !== undefined) {
+    if (document.kind === 'Cluster' && document.spec.kubeconfig?.file !== undefined) {
       const { file, context } = document.spec.kubeconfig;
       document.spec.kubeconfig = {
         inline: named(source, ['spec', 'kubeconfig', 'file'], () =>

@@ -62,7 +62,10 @@ export function planLines(plan: CloudPlan): string[] {
   const state = {
     create: 'new',
     update: 'changed',
-    none: hasChanges(plan) ? 'as stored, but the clusters differ' : 'no changes',
+    none:
+      hasChanges(plan) || clusters.some(({ problems }) => problems.length > 0)
+        ? 'as stored, but the clusters differ'
+        : 'no changes',
   }[definition];
   const lines = [line(0, `LogicalCloud ${cloudName(plan)}: ${state}`, 'bold')];
   const mention = (some: readonly ClusterPlan[], text: (names: string) => string, style: Style) => {

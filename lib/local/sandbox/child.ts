@@ -7,6 +7,8 @@ import { basename } from 'node:path';
 /** Kills the program once its standard input closes, which the system does however this process ends. */
 const TETHER = 'exec 3<&0; "$@" </dev/null & child=$!; (read -r _ <&3; kill -9 $child) 2>/dev/null & wait $child';
 
+export type Flags = Record<string, string | number | boolean>;
+
 /** A server that cannot outlive this process. */
 export class Child {
   private readonly process: ChildProcess;
@@ -14,7 +16,7 @@ export class Child {
 
   constructor(
     private readonly program: string,
-    flags: Record<string, string | number | boolean>,
+    flags: Flags,
     private readonly logFile: string,
     cwd?: string,
   ) {

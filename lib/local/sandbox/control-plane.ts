@@ -12,7 +12,7 @@ import { toYaml } from '../../model/yaml.ts';
 import { connectionFrom } from '../../providers/kubeconfig.ts';
 import { kept, writePrivate } from '../data-folder.ts';
 import { createAuthority } from './certificates.ts';
-import { Child, freePort } from './child.ts';
+import { Child, type Flags, freePort } from './child.ts';
 import type { Programs } from './programs.ts';
 
 /** Without clusterrole-aggregation, admin, edit and view are empty. There are no nodes, so nothing runs pods. */
@@ -22,6 +22,16 @@ export interface ControlPlane {
   name: string;
   /** The path of an administrator's kubeconfig. */
   kubeconfig: string;
+}
+
+/** What the control planes of one sandbox have in common. */
+interface Shared {
+  folder: string;
+  etcd: { url: string; child: Child };
+  programs: Programs;
+  /** Every process that is started is added here, for the sandbox to stop. */
+  children: Child[];
+  serverFlags: Flags;
 }
 
 async function writeKeys(name: string, file: (name: string) => string): Promise<void> {
@@ -50,10 +60,7 @@ async function waitUntil(what: string, children: readonly Child[], holds: () => 
 /** Starts an API server and its controllers. Its keys and port are kept, so kubeconfigs still work after a restart. */
 export async function startControlPlane(
   name: string,
-  folder: string,
-  etcd: { url: string; child: Child },
-  programs: Programs,
-  children: Child[],
+  { folder, etcd, programs, children, serverFlags }: Shared,
 ): Promise<ControlPlane> {
   const file = (base: string) => join(folder, name, base);
   mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
@@ -68,7 +75,7 @@ export async function startControlPlane(
   const kubeconfig = join(folder, `${name}.kubeconfig`);
   writePrivate(kubeconfig, text);
 
-  const start = (program: keyof Programs, flags: Record<string, string | number | boolean>) => {
+  const start = (program: keyof Programs, flags: Flags) => {
     const child = new Child(programs[program], flags, file(`${program}.log`), folder);
     children.push(child);
     return child;
@@ -90,6 +97,7 @@ export async function startControlPlane(
     'service-account-signing-key-file': file('accounts.key'),
     'service-cluster-ip-range': '127.96.0.0/16',
     profiling: false,
+    ...serverFlags,
   });
   const transport = new Transport(connectionFrom(text, undefined));
   const kube = () => new Kube(transport, { answerWithin: 2 * SECOND });

@@ -9,6 +9,11 @@ import { downloadReleases, KUBERNETES_VERSION } from './download.ts';
 const NAMES = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'] as const;
 export type Programs = Record<(typeof NAMES)[number], string>;
 
+interface Installer {
+  name: string;
+  install(prefix: string): Promise<unknown>;
+}
+
 const SERIES = KUBERNETES_VERSION.split('.').slice(0, 2).join('.');
 
 export function findProgram(
@@ -33,10 +38,13 @@ function findAll(folders?: readonly string[]): Programs | undefined {
   return found.every(([, path]) => path) ? (Object.fromEntries(found) as Programs) : undefined;
 }
 
-/** Ways to fill a folder's bin/, best first. */
-function installers(): { name: string; install(prefix: string): Promise<unknown> }[] {
-  const packages = [`kubernetes-server=${SERIES}`, `kubernetes-client=${SERIES}`, 'etcd'];
-  const managers = ['micromamba', 'mamba', 'conda'].flatMap((name) => {
+export function cacheFolder(): string {
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'logicloud');
+}
+
+/** Ways to install packages of conda-forge under a prefix, one for each manager on PATH. */
+export function condaInstallers(packages: readonly string[]): Installer[] {
+  return ['micromamba', 'mamba', 'conda'].flatMap((name) => {
     const program = findProgram(name);
     const install = (prefix: string) =>
       promisify(execFile)(program ?? name, [
@@ -52,6 +60,11 @@ function installers(): { name: string; install(prefix: string): Promise<unknown>
       ]);
     return program ? [{ name: `conda-forge, with ${name}`, install }] : [];
   });
+}
+
+/** Ways to fill a folder's bin/, best first. */
+function installers(): Installer[] {
+  const managers = condaInstallers([`kubernetes-server=${SERIES}`, `kubernetes-client=${SERIES}`, 'etcd']);
   const releases = {
     name: 'the official releases',
     install: (prefix: string) => downloadReleases(join(prefix, 'bin')),
@@ -61,7 +74,7 @@ function installers(): { name: string; install(prefix: string): Promise<unknown>
 
 /** The programs of a control plane: from PATH, else from the user's cache folder, installing them there if need be. */
 export async function obtainPrograms(tell: (message: string) => void): Promise<Programs> {
-  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'logicloud');
+  const cache = cacheFolder();
   const home = join(cache, `kubernetes-${SERIES}`);
   const ready = () => findAll() ?? findAll([join(home, 'bin')]);
   const failures: string[] = [];

@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { together } from '../../kube/site.ts';
-import { Child } from './child.ts';
+import { Child, type Flags } from './child.ts';
 import { type ControlPlane, startControlPlane } from './control-plane.ts';
 import type { Programs } from './programs.ts';
 
@@ -17,7 +17,12 @@ export interface Sandbox {
 }
 
 /** Real control planes on loopback that share one etcd. What they hold stays in the folder. */
-export async function startSandbox(given: string, names: readonly string[], programs: Programs): Promise<Sandbox> {
+export async function startSandbox(
+  given: string,
+  names: readonly string[],
+  programs: Programs,
+  serverFlags: Flags = {},
+): Promise<Sandbox> {
   const folder = resolve(given);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   for (const socket of Object.values(SOCKETS)) rmSync(join(folder, socket), { force: true });
@@ -35,7 +40,9 @@ export async function startSandbox(given: string, names: readonly string[], prog
   const stop = async () => void (await Promise.all(children.map((child) => child.stop())));
   try {
     return {
-      clusters: await together(names.map((name) => startControlPlane(name, folder, etcd, programs, children))),
+      clusters: await together(
+        names.map((name) => startControlPlane(name, { folder, etcd, programs, children, serverFlags })),
+      ),
       stop,
     };
   } catch (error) {

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import * as z from 'zod';
-import { SECOND } from '../../model/duration.ts';
+import { MINUTE, SECOND } from '../../model/duration.ts';
 import type { Head } from '../../model/records.ts';
 import { fields, name, parse } from '../../model/schema.ts';
 import { SHELVES } from '../../store/store.ts';
@@ -23,6 +23,9 @@ const input = fields({
   /** Only restart operations that died, at once, and visit no cluster. */
   resume: z.boolean().optional(),
 });
+
+/** An operation that dies at once would otherwise be restarted in a tight loop by the rule that watches for that. */
+const QUICK_RESTARTS = 3;
 
 async function restartIfDead(services: Services, head: Head, grace: number): Promise<void> {
   const { intent } = head;
@@ -60,7 +63,11 @@ export async function beginSweep(
   if (project && logicalCloud && heads.length === 0 && !asked) throw noSuchCloud({ project, name: logicalCloud });
 
   const tend = async (head: Head) => {
-    await restartIfDead(services, head, resume ? 0 : TIME_TO_START);
+    await restartIfDead(
+      services,
+      head,
+      (head.intent?.restarts ?? 0) >= QUICK_RESTARTS ? MINUTE : resume ? 0 : TIME_TO_START,
+    );
     const spec = projects.get(head.project)?.spec;
     const join = (current: Head | undefined) =>
       !resume && spec && current?.intent?.type === 'apply' && current.intent.rendered
@@ -70,5 +77,8 @@ export async function beginSweep(
   };
   const inUse = new Set((await pMap(heads, tend, { concurrency: 10 })).flat());
   const visited = resume ? [] : clusters.map((each) => each.name).filter((each) => !project || inUse.has(each));
-  return { ticket: { ...scope, operation: asked?.id }, batches: batchesOf(visited, BATCH) };
+  return {
+    ticket: { ...scope, operation: asked?.id, whole: !resume && !project && !cluster },
+    batches: batchesOf(visited, BATCH),
+  };
 }

@@ -6,6 +6,7 @@ import { ownerOf, titleOf } from '../../model/object.ts';
 import { type ClusterRecord, isLive, type Placement } from '../../model/records.ts';
 import type { Finding } from '../../model/status.ts';
 import { SHELVES } from '../../store/store.ts';
+import { changedEntries } from '../access-entries.ts';
 import { inputsHash } from '../assign.ts';
 import { addFindings } from '../history.ts';
 import { flush } from '../outbox.ts';
@@ -100,7 +101,15 @@ async function sweepCluster(sweep: Sweep, cluster: ClusterRecord): Promise<Findi
     Census.take(kube, placements.flatMap(kindsToWatch), ticket.logicalCloud && heads[0]?.id).catch(asSilence),
   ]);
   if (census instanceof Error) return [...findings, ...(await sweepLost(sweep, cluster, others, census.message))];
-  findings.push(...(await tendAll(others, census)));
+  const changed = await changedEntries(services, cluster, placements);
+  const rebinds = ({ placement }: Tenant) => placement?.principals?.some(({ arn }) => changed.has(arn));
+  findings.push(
+    ...(await tendAll(others.filter(rebinds))),
+    ...(await tendAll(
+      others.filter((tenant) => !rebinds(tenant)),
+      census,
+    )),
+  );
 
   const tendLeftover = async (placement: Placement) => {
     if (isLive(placement)) return tendOrphan(services, placement);

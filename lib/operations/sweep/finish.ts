@@ -1,7 +1,9 @@
 import pMap from 'p-map';
+import { HOUR } from '../../model/duration.ts';
 import { type Head, isTermination } from '../../model/records.ts';
 import type { Operation } from '../../model/status.ts';
 import { count, listOf } from '../../model/text.ts';
+import { SHELVES } from '../../store/store.ts';
 import { ended } from '../history.ts';
 import { terminationOutcome } from '../outcome.ts';
 import type { Services } from '../services.ts';
@@ -34,10 +36,23 @@ function outcomeOf(operation: Operation, brokenBatches: number): Operation {
     ...(unreachable.length > 0 ? [`could not reach ${listOf(unreachable)}`] : []),
     ...(brokenBatches > 0 ? [`${count(brokenBatches, 'task')} broke down; the logs say why`] : []),
   ];
-  if (troubles.length === 0) return ended(operation, 'Succeeded');
+  const found = [...new Set(findings.map(({ type }) => type))].map((type) => `${type} on ${listOf(on(type))}`);
+  if (troubles.length === 0) return ended(operation, 'Succeeded', { message: found.join('; ') || 'nothing to do' });
   return ended(operation, 'Failed', {
     message: troubles.join('; '),
     onlyUnreachable: failed.length === 0 && brokenBatches === 0,
+  });
+}
+
+async function measure({ store, measure: publish }: Services, brokenBatches: number): Promise<void> {
+  const [{ heads }, clusters] = await Promise.all([cloudsIn(store, {}), store.clusters.all(SHELVES.clusters)]);
+  const isStuck = ({ phase, intent }: Head) =>
+    phase === 'Terminating' && Date.now() - Date.parse(intent?.startedAt ?? '') > HOUR;
+  publish({
+    CompleteSweeps: brokenBatches === 0 ? 1 : 0,
+    UnreachableClusters: clusters.filter(({ lost }) => lost).length,
+    StuckTerminations: heads.filter(isStuck).length,
+    DegradedLogicalClouds: heads.filter(({ phase }) => phase === 'Degraded').length,
   });
 }
 
@@ -53,6 +68,7 @@ export async function finishSweep(
     stopOnError: false,
   });
   const brokenBatches = results.filter(({ swept }) => !swept).length;
+  if (ticket.whole) await measure(services, brokenBatches);
   const id = operationOf(ticket);
   if (id)
     await store.operations.update(id, (operation) =>

@@ -94,9 +94,11 @@ export function unaccounted(
   };
 }
 
-function standing(placement: Placement): Pick<Finding, 'type' | 'message'>[] {
-  const { phase, message } = placement;
-  return phase === 'Failed' || phase === 'Unreachable' || phase === 'Drifted' ? [{ type: phase, message }] : [];
+function standing({ intent }: Head, { phase, message }: Placement): Pick<Finding, 'type' | 'message'>[] {
+  if (intent?.type === 'stop' && phase !== 'Unreachable' && phase !== 'Failed') {
+    return [{ type: 'Stopped', message: 'it is left as it is until the next apply or terminate' }];
+  }
+  return phase === 'Ready' ? [] : [{ type: phase, message }];
 }
 
 /** What to tell of one placement. With no result, no worker was needed. */
@@ -115,7 +117,7 @@ export function findingsOf(
     }
     if (after.inputs && after.inputs !== before?.inputs)
       found.push({ type: 'Updated', message: `revision ${after.revision} is applied` });
-    found.push(...standing(after));
+    found.push(...standing(head, after));
   }
   return found.map((each) => ({ ...each, cluster, logicalCloud: cloudName(head) }));
 }

@@ -8,6 +8,8 @@ import type { SweepScope } from '../requests.ts';
 export interface SweepTicket extends SweepScope {
   /** Set when somebody asked for this sweep through the API, and waits for what it finds. */
   operation?: string;
+  /** It covers the whole fleet. */
+  whole?: boolean;
 }
 
 export function operationOf({ project, logicalCloud, operation }: SweepTicket): OperationId | undefined {

@@ -1,0 +1,105 @@
+import { eksStatements } from '../../model/eks-policy.ts';
+import { Refusal } from '../../model/errors.ts';
+import { eksCluster, partitionOf } from '../../model/iam.ts';
+import { AWS_AUTH_RULE, MANAGER, MANAGER_RULES } from '../../model/manager-role.ts';
+import { KINDS } from '../../model/object.ts';
+import { RBAC_GROUP } from '../../model/privilege.ts';
+import { parse } from '../../model/schema.ts';
+import { toYaml } from '../../model/yaml.ts';
+import { Client } from '../client.ts';
+import { EXIT, type Exit } from '../exit.ts';
+import { print, printJson } from '../output/terminal.ts';
+
+export interface EksOptions {
+  eks?: string;
+  region?: string;
+  roleArn?: string;
+}
+
+export function eksIn({ eks, region, roleArn }: EksOptions) {
+  if (eks === undefined && (region ?? roleArn) !== undefined)
+    throw new Refusal('invalid', '--region and --role-arn go with --eks');
+  if (eks !== undefined && region === undefined) throw new Refusal('invalid', '--eks needs --region');
+  return eks === undefined ? undefined : parse(eksCluster, { name: eks, region, roleArn });
+}
+
+function rbacFor(subject: object, eks: boolean): object[] {
+  const { apiVersion } = KINDS.ClusterRole;
+  const metadata = { name: MANAGER };
+  return [
+    { apiVersion, kind: 'ClusterRole', metadata, rules: [...MANAGER_RULES, ...(eks ? [AWS_AUTH_RULE] : [])] },
+    {
+      apiVersion,
+      kind: 'ClusterRoleBinding',
+      metadata,
+      roleRef: { apiGroup: RBAC_GROUP, kind: 'ClusterRole', name: MANAGER },
+      subjects: [subject],
+    },
+  ];
+}
+
+const policy = (Statement: object[]) => ({ Version: '2012-10-17', Statement });
+
+function forKubeconfig() {
+  const account = { name: MANAGER, namespace: 'kube-system' };
+  const rbac = [
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: account },
+    ...rbacFor({ kind: 'ServiceAccount', ...account }, false),
+  ];
+  const edit = 'kubectl --kubeconfig manager.kubeconfig config';
+  const commands = [
+    'kubectl config view --minify --flatten > manager.kubeconfig',
+    `${edit} set-credentials manager --token "$(kubectl -n kube-system create token ${MANAGER} --duration 8760h)"`,
+    `${edit} set-context --current --user manager`,
+  ];
+  return { rbac, commands };
+}
+
+async function forEks({ name, region, roleArn }: NonNullable<ReturnType<typeof eksIn>>) {
+  const { principal } = await new Client().get<{ principal: string }>('/v1/principal');
+  const admitted = roleArn ?? principal;
+  const inAccount = `arn:${partitionOf(region)}:eks:${region}:${admitted.split(':')[4]}`;
+  const permissions = policy(eksStatements(`${inAccount}:cluster/${name}`, `${inAccount}:access-entry/${name}/*`));
+  const trust = roleArn && policy([{ Effect: 'Allow', Principal: { AWS: principal }, Action: 'sts:AssumeRole' }]);
+  const [, ...path] = admitted.split('/');
+  const role = `--role-name ${path.pop()}`;
+  const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+  const commands = [
+    ...(trust
+      ? [
+          `aws iam create-role ${role} --path ${quoted(['', ...path, ''].join('/'))} --assume-role-policy-document ${quoted(JSON.stringify(trust))}`,
+          `aws iam put-role-policy ${role} --policy-name logicloud-${name} --policy-document ${quoted(JSON.stringify(permissions))}`,
+        ]
+      : []),
+    `aws eks create-access-entry --region ${region} --cluster-name ${name} --principal-arn ${quoted(admitted)} --kubernetes-groups ${MANAGER}`,
+  ];
+  return {
+    principal: admitted,
+    trust,
+    permissions,
+    rbac: rbacFor({ apiGroup: RBAC_GROUP, kind: 'Group', name: MANAGER }, true),
+    commands,
+  };
+}
+
+/** Prints what a cluster's administrator has to run, as a shell script, and runs none of it. */
+export async function setup(options: EksOptions & { output?: 'json' }): Promise<Exit> {
+  const eks = eksIn(options);
+  const needs = eks ? await forEks(eks) : forKubeconfig();
+  const next = eks
+    ? `--eks ${eks.name} --region ${eks.region}${eks.roleArn ? ` --role-arn ${eks.roleArn}` : ''}`
+    : '--kubeconfig manager.kubeconfig';
+  if (options.output) printJson(needs);
+  else {
+    print(
+      [
+        "# Run this as the cluster's administrator. Manifests and privileged projects need rights on their own kinds too.",
+        'set -e; umask 077',
+        `kubectl apply -f - <<'EOF'\n${needs.rbac.map(toYaml).join('---\n')}EOF`,
+        ...needs.commands,
+        `# Then: logicloud cluster add NAME ${next}`,
+      ].join('\n'),
+    );
+  }
+  return EXIT.done;
+}

@@ -1,0 +1,35 @@
+// What each grant may call, as "METHOD/path". A method is never a wildcard, because IAM's * also matches "/".
+
+const METHODS = ['GET', 'PUT', 'POST', 'DELETE'];
+const CLOUD = 'v1/projects/*/logical-clouds/*';
+
+export const ADMIN = METHODS.map((method) => `${method}/v1/*`);
+
+/** No GET returns a credential or the value of a Secret: credentials are issued by POST, and documents come masked. */
+export const READ = [
+  'v1/openapi.json',
+  'v1/principal',
+  'v1/clusters',
+  'v1/clusters/*',
+  'v1/projects',
+  'v1/projects/*',
+  'v1/projects/*/operations',
+  'v1/projects/*/logical-clouds',
+  CLOUD,
+  ...['status', 'revisions', 'abandoned', 'operations', 'operations/*'].map((rest) => `${CLOUD}/${rest}`),
+  'v1/operations',
+  'v1/operations/*',
+].map((path) => `GET/${path}`);
+
+export const PLAN = [
+  ...READ,
+  ...[`${CLOUD}/plan`, 'v1/clusters/*/plan', 'v1/plan', 'v1/plan/moves'].map((path) => `POST/${path}`),
+];
+
+export function ofProject(project: string): string[] {
+  return METHODS.map((method) => `${method}/v1/projects/${project}/*`);
+}
+
+export function ofMember(project: string, logicalCloud: string, member: string): string[] {
+  return [`POST/v1/projects/${project}/logical-clouds/${logicalCloud}/members/${member}/*`];
+}

@@ -1,0 +1,2 @@
+export { Logicloud } from './logicloud.ts';
+export type { LogicloudProps } from './props.ts';

@@ -1,0 +1,45 @@
+import type { Duration } from 'aws-cdk-lib';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import type { ISecurityGroup, IVpc, IVpcEndpoint, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
+import type { IEventBus } from 'aws-cdk-lib/aws-events';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+
+export interface LogicloudProps {
+  /** An existing table, as after a restore. It needs the `key` that its data was written with. Default: a new, retained one. */
+  readonly table?: ITable;
+  /** The key that wraps data keys. Default: a new, retained one. */
+  readonly key?: IKey;
+  /** Where events are published and `Reconcile Requested` is heard. Default: the default bus. */
+  readonly eventBus?: IEventBus;
+  /** Whole minutes. Default: 5. */
+  readonly sweepEvery?: Duration;
+
+  /** Places the functions that reach clusters in a VPC, for private endpoints. Default: none. */
+  readonly vpc?: IVpc;
+  /** Default: the VPC's private subnets. */
+  readonly vpcSubnets?: SubnetSelection;
+  /** Default: one new group, which `connections` exposes. */
+  readonly securityGroups?: readonly ISecurityGroup[];
+  /** The roles that a Cluster's `eks.roleArn` may name. Default: roles named `logicloud-*` in any account. */
+  readonly assumableRoleArns?: readonly string[];
+
+  /** Makes the API private: it answers only through these execute-api endpoints. Default: a public, regional API. */
+  readonly apiVpcEndpoints?: readonly IVpcEndpoint[];
+  /** Lets the other accounts of this organisation call the API, with whatever their own IAM policies allow. */
+  readonly organizationId?: string;
+  /** Requests a second over the whole API. Default: 200, with bursts of 400. */
+  readonly throttle?: { readonly rate: number; readonly burst: number };
+  /** False if the account already has a role with which API Gateway writes logs. Default: true, which sets that role. */
+  readonly apiGatewayLogRole?: boolean;
+
+  /** Default: one month. */
+  readonly logRetention?: RetentionDays;
+  /** Told when an alarm goes off or clears. Default: nobody is. */
+  readonly alarmTopic?: ITopic;
+  /** Where on-call staff can read docs/runbook.md. Default: its path in the installed package. */
+  readonly runbookUrl?: string;
+  /** Default: true. */
+  readonly dashboard?: boolean;
+}

@@ -1,0 +1,12 @@
+import * as z from 'zod';
+import { cluster } from './cluster.ts';
+import { logicalCloud } from './logical-cloud.ts';
+import { project } from './project.ts';
+
+/** For editors. It has the fields and their types; what only the parser can judge is left to the parser. */
+export function documentSchema(): object {
+  return {
+    title: 'A Logicloud document',
+    ...z.toJSONSchema(z.union([logicalCloud, project, cluster]), { io: 'input', target: 'draft-7' }),
+  };
+}

@@ -1,0 +1,47 @@
+import { BUILT_IN_ROLES } from './access.ts';
+import { groupOf, KINDS } from './object.ts';
+import { RBAC_GROUP } from './privilege.ts';
+
+export const MANAGER = 'logicloud-manager';
+
+export interface ManagerRule {
+  apiGroups: [string];
+  resources: string[];
+  resourceNames?: string[];
+  verbs: string[];
+}
+
+const MANAGE = ['get', 'list', 'create', 'patch', 'delete'];
+
+/** The kinds that any project's logical clouds are made of. */
+export const ORDINARY_KINDS = [
+  KINDS.Namespace,
+  KINDS.ServiceAccount,
+  KINDS.ResourceQuota,
+  KINDS.LimitRange,
+  KINDS.NetworkPolicy,
+  KINDS.Role,
+  KINDS.RoleBinding,
+];
+
+/** What ordinary projects need. Manifests and privileged projects also need rights on whatever they name. */
+export const MANAGER_RULES: readonly ManagerRule[] = [
+  ...[...new Set(ORDINARY_KINDS.map(groupOf))].map(
+    (group): ManagerRule => ({
+      apiGroups: [group],
+      resources: ORDINARY_KINDS.filter((kind) => groupOf(kind) === group).map(({ plural }) => plural),
+      verbs: MANAGE,
+    }),
+  ),
+  { apiGroups: [''], resources: ['serviceaccounts/token'], verbs: ['create'] },
+  { apiGroups: [RBAC_GROUP], resources: ['roles'], verbs: ['bind', 'escalate'] },
+  { apiGroups: [RBAC_GROUP], resources: ['clusterroles'], resourceNames: BUILT_IN_ROLES, verbs: ['bind'] },
+];
+
+/** An access entry overrides a role's mapping in aws-auth, so that has to be read before one is made. */
+export const AWS_AUTH_RULE: ManagerRule = {
+  apiGroups: [''],
+  resources: ['configmaps'],
+  resourceNames: ['aws-auth'],
+  verbs: ['get'],
+};

@@ -1,0 +1,11 @@
+import type QuickLRU from 'quick-lru';
+
+/** Shares one fetch among all who ask at once, and does not remember a failure. */
+export function remembered<T>(cache: QuickLRU<string, Promise<T>>, key: string, fetch: () => Promise<T>): Promise<T> {
+  const known = cache.get(key);
+  if (known) return known;
+  const fetching = fetch();
+  cache.set(key, fetching);
+  fetching.catch(() => cache.delete(key));
+  return fetching;
+}

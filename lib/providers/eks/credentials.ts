@@ -1,0 +1,75 @@
+import QuickLRU from 'quick-lru';
+import { MINUTE, SECOND } from '../../model/duration.ts';
+import { messageOf, Refusal } from '../../model/errors.ts';
+import { roleOfSession } from '../../model/iam.ts';
+import { remembered } from '../../model/remembered.ts';
+
+export interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+}
+
+export interface ClusterRole {
+  arn: string;
+  /** Where the role is assumed, if not at the usual address of STS. */
+  endpoint?: string;
+  /** Names the calling function in CloudTrail. */
+  caller?: string;
+}
+
+/** A worker holds a lease while it calls these services, so they get little time. */
+export const IMPATIENT = {
+  maxAttempts: 3,
+  requestHandler: { connectionTimeout: 3 * SECOND, requestTimeout: 3 * SECOND, throwOnRequestTimeout: true },
+};
+
+/** A refusal that says what was being done, for any failure of an AWS call. */
+export async function calling<T>(what: string, call: () => Promise<T>): Promise<T> {
+  try {
+    return await call();
+  } catch (error) {
+    throw error instanceof Refusal ? error : new Refusal('cluster-rejected', `cannot ${what}: ${messageOf(error)}`);
+  }
+}
+
+/** The one role through which every function reaches EKS, and the roles that it assumes in other accounts. */
+export class ClusterCredentials {
+  private readonly sessions = new QuickLRU<string, Promise<Credentials>>({ maxSize: 1000, maxAge: 4 * MINUTE });
+
+  constructor(private readonly role: ClusterRole) {}
+
+  of(roleArn?: string): Promise<Credentials> {
+    return remembered(this.sessions, roleArn ?? '', () =>
+      calling(roleArn ? `assume ${roleArn}` : 'get AWS credentials for EKS', async () => {
+        const { AssumeRoleCommand, STSClient } = await import('@aws-sdk/client-sts');
+        const client = new STSClient({
+          ...IMPATIENT,
+          ...(roleArn
+            ? { credentials: await this.of() }
+            : { endpoint: this.role.endpoint, userAgentAppId: this.role.caller }),
+        });
+        const { Credentials: given } = await client.send(
+          new AssumeRoleCommand({ RoleArn: roleArn ?? this.role.arn, RoleSessionName: 'logicloud' }),
+        );
+        if (!given?.AccessKeyId || !given.SecretAccessKey) throw new Error('STS returned no credentials');
+        return {
+          accessKeyId: given.AccessKeyId,
+          secretAccessKey: given.SecretAccessKey,
+          sessionToken: given.SessionToken || undefined,
+        };
+      }),
+    );
+  }
+
+  /** Whom a cluster has to admit. */
+  principal(): Promise<string> {
+    return calling('find out which IAM principal Logicloud uses', async () => {
+      const { GetCallerIdentityCommand, STSClient } = await import('@aws-sdk/client-sts');
+      const { Arn = '' } = await new STSClient({ ...IMPATIENT, credentials: await this.of() }).send(
+        new GetCallerIdentityCommand({}),
+      );
+      return roleOfSession(Arn);
+    });
+  }
+}

@@ -1,0 +1,107 @@
+import type { AccessEntry, EKSClient } from '@aws-sdk/client-eks';
+import QuickLRU from 'quick-lru';
+import type { Endpoint } from '../../model/cluster.ts';
+import { MINUTE } from '../../model/duration.ts';
+import { INSTALLATION_TAG } from '../../model/eks-policy.ts';
+import { Refusal } from '../../model/errors.ts';
+import { type EksCluster, usernameOf } from '../../model/iam.ts';
+import { canonical } from '../../model/json.ts';
+import { remembered } from '../../model/remembered.ts';
+import { type ClusterCredentials, calling, IMPATIENT } from './credentials.ts';
+import { eksToken } from './token.ts';
+
+type Sdk = typeof import('@aws-sdk/client-eks');
+
+function unless(name: string) {
+  return (error: unknown) => {
+    if (error instanceof Error && error.name === name) return undefined;
+    throw error;
+  };
+}
+
+/** The EKS API, and tokens for its clusters. Its SDK is loaded only once a fleet has such a cluster. */
+export class Eks {
+  private readonly tokens = new QuickLRU<string, Promise<string>>({ maxSize: 1000, maxAge: MINUTE });
+  private readonly clients = new QuickLRU<string, Promise<EKSClient>>({ maxSize: 100, maxAge: MINUTE });
+
+  constructor(readonly credentials: ClusterCredentials) {}
+
+  token(cluster: EksCluster): Promise<string> {
+    return remembered(this.tokens, canonical(cluster), async () =>
+      eksToken(cluster, await this.credentials.of(cluster.roleArn)),
+    );
+  }
+
+  /** Only EKS says where a cluster is. A token is never sent to an address that a document gave. */
+  async describe(cluster: EksCluster): Promise<{ endpoint: Endpoint; authenticationMode: string }> {
+    const { name } = cluster;
+    const reply = await this.call(cluster, 'describe', (client, sdk) =>
+      client.send(new sdk.DescribeClusterCommand({ name })),
+    );
+    const { endpoint, certificateAuthority, status, accessConfig } = reply.cluster ?? {};
+    if (!endpoint || !certificateAuthority?.data)
+      throw new Refusal('cluster-rejected', `EKS cluster ${name} is ${status}, and has no endpoint yet`);
+    return {
+      endpoint: {
+        server: endpoint.replace(/\/$/, ''),
+        certificateAuthority: Buffer.from(certificateAuthority.data, 'base64').toString(),
+      },
+      authenticationMode: accessConfig?.authenticationMode ?? 'CONFIG_MAP',
+    };
+  }
+
+  /** The principals that have an access entry. */
+  principals(cluster: EksCluster): Promise<string[]> {
+    return this.call(cluster, 'list the access entries of', async (client, sdk) => {
+      const all: string[] = [];
+      for await (const page of sdk.paginateListAccessEntries({ client }, { clusterName: cluster.name }))
+        all.push(...(page.accessEntries ?? []));
+      return all;
+    });
+  }
+
+  entry(cluster: EksCluster, principalArn: string): Promise<AccessEntry | undefined> {
+    return this.call(cluster, 'read an access entry of', async (client, sdk) => {
+      const command = new sdk.DescribeAccessEntryCommand({ clusterName: cluster.name, principalArn });
+      return (await client.send(command).catch(unless('ResourceNotFoundException')))?.accessEntry;
+    });
+  }
+
+  /** False if the role has one already. It gives the role a name, and no right. */
+  createEntry(cluster: EksCluster, principalArn: string, installation: string): Promise<boolean> {
+    return this.call(cluster, 'create an access entry on', async (client, sdk) => {
+      const entry = {
+        clusterName: cluster.name,
+        principalArn,
+        type: 'STANDARD',
+        username: usernameOf(principalArn),
+        tags: { [INSTALLATION_TAG]: installation },
+      };
+      return (
+        (await client.send(new sdk.CreateAccessEntryCommand(entry)).catch(unless('ResourceInUseException'))) !==
+        undefined
+      );
+    });
+  }
+
+  async deleteEntry(cluster: EksCluster, principalArn: string): Promise<void> {
+    await this.call(cluster, 'delete an access entry of', (client, sdk) =>
+      client
+        .send(new sdk.DeleteAccessEntryCommand({ clusterName: cluster.name, principalArn }))
+        .catch(unless('ResourceNotFoundException')),
+    );
+  }
+
+  private call<T>(
+    { name, region, roleArn }: EksCluster,
+    verb: string,
+    send: (client: EKSClient, sdk: Sdk) => Promise<T>,
+  ): Promise<T> {
+    return calling(`${verb} EKS cluster ${name} in ${region}`, async () => {
+      const sdk = await import('@aws-sdk/client-eks');
+      const connect = async () =>
+        new sdk.EKSClient({ ...IMPATIENT, region, credentials: await this.credentials.of(roleArn) });
+      return send(await remembered(this.clients, `${region} ${roleArn}`, connect), sdk);
+    });
+  }
+}

@@ -1,0 +1,69 @@
+import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packaged } from '../../lib/packaged.ts';
+import { folderWith, run, succeeding } from '../support/process.js';
+
+const { devDependencies } = JSON.parse(readFileSync(packaged('package.json'), 'utf8'));
+const source = folderWith();
+
+const APP = `import { App, Stack, aws_iam as iam } from 'aws-cdk-lib';
+import { Logicloud } from 'logicloud';
+
+const stack = new Stack(new App({ outdir: 'cdk.out' }), 'Platform');
+const logicloud = new Logicloud(stack, 'Logicloud');
+logicloud.grantProject(new iam.Role(stack, 'Shop', { assumedBy: new iam.AccountRootPrincipal() }), 'shop');
+(stack.node.root as App).synth();
+`;
+
+// The npm that runs the tests passes its own project's settings down in the environment.
+const env = Object.fromEntries(
+  Object.keys(process.env)
+    .filter((name) => /^npm_/i.test(name))
+    .map((name) => [name, undefined]),
+);
+const inFolder = (cwd, line) => succeeding(run('sh', ['-c', line], { cwd, env }));
+
+// Packing builds, so it is done on a copy: the other tests are running dist/.
+beforeAll(async () => {
+  const unwanted = /\/(node_modules|dist|cdk\.out|\.git)$/;
+  cpSync(packaged(), source, { recursive: true, filter: (path) => !unwanted.test(path) });
+  await inFolder(
+    source,
+    'git init -q && git add -A && git -c user.name=test -c user.email=test@example.test commit -qm copy',
+  );
+});
+
+const specifiers = {
+  async 'npm pack'() {
+    symlinkSync(packaged('node_modules'), join(source, 'node_modules'));
+    return join(source, (await inFolder(source, 'npm pack --silent')).stdout.trim());
+  },
+  'a git URL': () => `git+file://${source}`,
+};
+
+test.each(Object.keys(specifiers))(
+  'installed from %s in an empty folder, the tour runs and a short CDK app synthesises',
+  async (from) => {
+    const folder = folderWith({ 'package.json': { private: true } });
+    const peers = ['aws-cdk-lib', 'constructs'].map((name) => `'${name}@${devDependencies[name]}'`);
+    await inFolder(
+      folder,
+      `npm install --prefer-offline --no-audit --no-fund '${await specifiers[from]()}' ${peers.join(' ')}`,
+    );
+    expect((await inFolder(folder, 'npx --no logicloud demo')).stdout).toContain('is Terminated');
+
+    // Compiled to CommonJS, as `cdk init` sets it up, against the shipped types.
+    writeFileSync(join(folder, 'app.ts'), APP);
+    await inFolder(
+      folder,
+      `${packaged('node_modules', '.bin', 'tsc')} app.ts --strict --module node20 --skipLibCheck && node app.js`,
+    );
+    expect(readFileSync(join(folder, 'cdk.out', 'Platform.template.json'), 'utf8')).toContain(
+      '/prod/PUT/v1/projects/shop/*',
+    );
+    for (const file of ['LICENSE', 'dist/schema.json', 'dist/THIRD-PARTY-LICENSES.txt', 'docs/runbook.md']) {
+      expect([file, existsSync(join(folder, 'node_modules', 'logicloud', file))]).toEqual([file, true]);
+    }
+  },
+  900_000,
+);

@@ -1,0 +1,35 @@
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { cacheFolder, condaInstallers } from '../../lib/local/sandbox/programs.ts';
+import { digest } from '../../lib/model/json.ts';
+
+const PACKAGES = [
+  'nodejs=24',
+  'cfn-lint',
+  'moto=5.1.22',
+  'flask',
+  'flask-cors',
+  'antlr4-python3-runtime',
+  'jsonpath-ng',
+];
+
+/** The folder of Node 24, and of a Python with moto and cfn-lint. Empty if there is no way to install them. */
+export async function obtainTools() {
+  const prefix = join(cacheFolder(), `test-tools-${digest(PACKAGES).slice(0, 8)}`);
+  const stamp = join(prefix, 'installed');
+  if (!existsSync(stamp)) {
+    const [installer] = condaInstallers(PACKAGES);
+    if (!installer) return '';
+    console.error(`Installing Node 24, moto and cfn-lint into ${prefix}. This happens once.`);
+    rmSync(prefix, { recursive: true, force: true });
+    await installer.install(prefix);
+    writeFileSync(stamp, '');
+  }
+  return join(prefix, 'bin');
+}
+
+export function tool(name) {
+  if (!process.env.TEST_TOOLS)
+    throw new Error('this test installs its tools from conda-forge; put micromamba, mamba or conda on PATH');
+  return join(process.env.TEST_TOOLS, name);
+}
