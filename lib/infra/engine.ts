@@ -84,7 +84,8 @@ export class Engine extends Construct {
       assumedBy: new iam.CompositePrincipal(...users.map(({ roleArn }) => new iam.ArnPrincipal(roleArn))),
     });
     const inAccount = `arn:${Aws.PARTITION}:eks:*:${Aws.ACCOUNT_ID}`;
-    const { assumableRoleArns = [`arn:${Aws.PARTITION}:iam::*:role/logicloud-*`] } = this.props;
+    const { assumableRoleArns = ['', '*/'].map((path) => `arn:${Aws.PARTITION}:iam::*:role/${path}logicloud-*`) } =
+      this.props;
     for (const statement of eksStatements(`${inAccount}:cluster/*`, `${inAccount}:access-entry/*`))
       role.addToPolicy(iam.PolicyStatement.fromJson(statement));
     if (assumableRoleArns.length > 0)

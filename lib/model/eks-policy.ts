@@ -1,7 +1,7 @@
 export const USERNAME_PREFIX = 'logicloud:role:';
 export const INSTALLATION_TAG = 'logicloud/installation';
 
-/** What the role that reaches EKS clusters may do: it can admit only users of Logicloud's own, and remove only those. */
+/** What the role that reaches EKS clusters may do: it can admit only users of Logicloud's own, and delete only what is tagged. */
 export function eksStatements(cluster: string, entries: string) {
   const made = {
     StringLike: { 'eks:username': `${USERNAME_PREFIX}*` },

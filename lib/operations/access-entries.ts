@@ -1,4 +1,3 @@
-import type { AccessEntry } from '@aws-sdk/client-eks';
 import pMap from 'p-map';
 import { Rejected } from '../kube/errors.ts';
 import type { Site } from '../kube/site.ts';
@@ -6,58 +5,18 @@ import { MINUTE } from '../model/duration.ts';
 import { INSTALLATION_TAG } from '../model/eks-policy.ts';
 import { Refusal } from '../model/errors.ts';
 import { type EksCluster, roleKey, usernameOf } from '../model/iam.ts';
-import { same, textAt } from '../model/json.ts';
-import { refTo } from '../model/object.ts';
-import type { ClusterRecord, Placement, Principal } from '../model/records.ts';
-import type { Services } from './services.ts';
+import { same } from '../model/json.ts';
+import type { Principal } from '../model/records.ts';
+import { awsAuthOf, CALLS_AT_ONCE, isBoundByAnother, Unusable, usableName } from './entry-checks.ts';
 import type { Visit } from './visit.ts';
 
 // EKS has one access entry per role and cluster. An entry only gives the role a username, and each logical cloud binds
 // that name in its own namespace. A record of an entry's holders says when the last of them has let go.
 
-const AWS_AUTH = refTo({ apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' }, 'aws-auth', 'kube-system');
 const DELETION_TAKES = MINUTE;
-const concurrency = 4;
-
-/** The role must not be bound any more, as opposed to EKS not having answered. */
-class Unusable extends Error {}
 
 export function titleOfEntry({ arn }: Pick<Principal, 'arn'>): string {
   return `access entry ${arn}`;
-}
-
-/** Binding a username that another principal can also have would let that one in. */
-async function usableName(
-  { eks }: Services,
-  cluster: EksCluster,
-  entry: AccessEntry,
-  all: readonly string[],
-): Promise<string> {
-  const { username = '', principalArn = '', type } = entry;
-  const fix = `Give it a username of its own with "aws eks update-access-entry --cluster-name ${cluster.name} --principal-arn ${principalArn} --username NAME", or make the member one of the entry's groups`;
-  if (type !== 'STANDARD') throw new Unusable(`it exists and is of type ${type}, which is for nodes. Use another role`);
-  if (username.includes('{{'))
-    throw new Unusable(`it exists, is not Logicloud's, and has a username that changes with each session. ${fix}`);
-  const others = await pMap(
-    all.filter((arn) => arn !== principalArn),
-    (arn) => eks.entry(cluster, arn),
-    { concurrency },
-  );
-  const twin = others.find((other) => other?.username === username);
-  if (twin)
-    throw new Unusable(`it exists, is not Logicloud's, and shares its username with ${twin.principalArn}. ${fix}`);
-  return username;
-}
-
-/** A new entry would silently replace the role's mapping in aws-auth, and with it an administrator's or a node's rights. */
-async function refuseUnlessFree({ eks }: Services, site: Site, cluster: EksCluster, arn: string): Promise<void> {
-  if ((await eks.describe(cluster)).authenticationMode !== 'API_AND_CONFIG_MAP') return;
-  const mapped = textAt(await site.kube.get(AWS_AUTH), 'data', 'mapRoles')?.match(/arn:[^\s"',}]+/g) ?? [];
-  if (mapped.some((each) => roleKey(each) === roleKey(arn))) {
-    throw new Unusable(
-      'the role is mapped in aws-auth, which an access entry would override. Move that mapping to an access entry first',
-    );
-  }
 }
 
 /** Undefined while EKS, which is eventually consistent, or another logical cloud is still busy with the entry. */
@@ -75,15 +34,27 @@ async function hold(
   });
   if (!shared.holders.includes(id)) return undefined;
 
+  const { authenticationMode } = await eks.describe(cluster);
+  if (authenticationMode === 'CONFIG_MAP') {
+    throw new Unusable(
+      `the cluster takes no access entries. Allow them with "aws eks update-cluster-config --name ${cluster.name} --access-config authenticationMode=API_AND_CONFIG_MAP"`,
+    );
+  }
   // An entry is found by its exact ARN, and whoever made it may have written the role with or without its path.
   const all = await eks.principals(cluster);
   const arn = all.find((each) => roleKey(each) === roleKey(known.arn)) ?? known.arn;
   const [entry, installation] = await Promise.all([eks.entry(cluster, arn), store.installation()]);
-  if (entry) {
-    const ours = entry.tags?.[INSTALLATION_TAG] === installation && entry.username === usernameOf(arn);
-    return { arn, username: ours ? usernameOf(arn) : await usableName(services, cluster, entry, all) };
+  if (entry?.tags?.[INSTALLATION_TAG] === installation && entry.username === usernameOf(arn))
+    return { arn, username: entry.username };
+
+  const mapped = authenticationMode === 'API' ? [] : await awsAuthOf(site);
+  if (entry) return { arn, username: await usableName(eks, cluster, entry, all, mapped) };
+  // A new entry would silently replace the mapping, and with it an administrator's or a node's rights.
+  if (mapped.some((each) => roleKey(each.arn) === roleKey(arn))) {
+    throw new Unusable(
+      'the role is mapped in aws-auth, which an access entry would override. Move that mapping to an access entry first',
+    );
   }
-  await refuseUnlessFree(services, site, cluster, arn);
   lease.proceed();
   return (await eks.createEntry(cluster, arn, installation))
     ? { arn, username: usernameOf(arn), madeAt: Date.now() }
@@ -93,6 +64,7 @@ async function hold(
 /** False while an entry that was made a moment ago cannot be seen yet. */
 async function letGo(
   { services, lease }: Visit,
+  site: Site,
   cluster: EksCluster,
   { arn, madeAt = 0 }: Principal,
 ): Promise<boolean> {
@@ -103,11 +75,15 @@ async function letGo(
     return { role: key.role, holders, deletingUntil: holders.length === 0 ? Date.now() + DELETION_TAKES : undefined };
   });
   if (shared.holders.length > 0) return true;
-  const spelt = (await eks.principals(cluster)).find((each) => roleKey(each) === key.role) ?? arn;
-  const entry = await eks.entry(cluster, spelt);
+  const all = (await eks.describe(cluster)).authenticationMode === 'CONFIG_MAP' ? [] : await eks.principals(cluster);
+  const spelt = all.find((each) => roleKey(each) === key.role);
+  const entry = spelt === undefined ? undefined : await eks.entry(cluster, spelt);
   if (!entry && Date.now() - madeAt < MINUTE) return false;
-  lease.proceed();
-  if (entry && entry.tags?.[INSTALLATION_TAG] === (await store.installation())) await eks.deleteEntry(cluster, spelt);
+  const ours = entry?.tags?.[INSTALLATION_TAG] === (await store.installation());
+  if (spelt && ours && !(await isBoundByAnother(site, usernameOf(arn)))) {
+    lease.proceed();
+    await eks.deleteEntry(cluster, spelt);
+  }
   await store.entryHolders.swap(key, shared, undefined);
   return true;
 }
@@ -117,19 +93,22 @@ export async function settleEntries(visit: Visit, site: Site, wanted: readonly s
   const { lease, cluster } = visit;
   const { eks } = cluster;
   const before = lease.placement.principals ?? [];
-  if (!eks || before.length + wanted.length === 0) return;
+  if (!eks) {
+    const advice = 'it can be removed only while the cluster is registered with "logicloud cluster add --eks"';
+    return void site.problems.push(...before.map((each) => `${titleOfEntry(each)}: ${advice}`));
+  }
+  if (before.length + wanted.length === 0) return;
   const isWanted = new Set(wanted.map(roleKey));
+  // The document's spelling wins over a remembered one, so that correcting a role's path has an effect.
+  const byRole = new Map(before.map((each) => [roleKey(each.arn), each]));
+  for (const arn of wanted) byRole.set(roleKey(arn), { ...byRole.get(roleKey(arn)), arn });
+  const all = [...byRole.values()];
   // As with the inventory, a role is on record before anything is made for it.
-  const all = [
-    ...new Map(
-      [...wanted.map((arn): Principal => ({ arn })), ...before].map((each) => [roleKey(each.arn), each]),
-    ).values(),
-  ];
   if (all.length > before.length) await lease.save({ principals: all });
 
   const settle = async (known: Principal): Promise<Principal[]> => {
     try {
-      if (!isWanted.has(roleKey(known.arn)) && (await letGo(visit, eks, known))) return [];
+      if (!isWanted.has(roleKey(known.arn)) && (await letGo(visit, site, eks, known))) return [];
       const held = isWanted.has(roleKey(known.arn)) ? await hold(visit, site, eks, known) : undefined;
       if (!held)
         site.blockers.push({ object: titleOfEntry(known), reason: 'EKS has not yet caught up with its last change' });
@@ -140,21 +119,6 @@ export async function settleEntries(visit: Visit, site: Site, wanted: readonly s
       return [error instanceof Unusable ? { arn: known.arn } : known];
     }
   };
-  const principals = (await pMap(all, settle, { concurrency })).flat();
+  const principals = (await pMap(all, settle, CALLS_AT_ONCE)).flat();
   if (!same(principals, lease.placement.principals)) await lease.save({ principals });
-}
-
-/** The roles whose entry is no longer what a placement has bound. One request per role, however many share it. */
-export async function changedEntries(
-  { eks }: Services,
-  cluster: ClusterRecord,
-  placements: readonly Placement[],
-): Promise<Set<string>> {
-  const bound = placements.flatMap(({ principals = [] }) => principals).filter(({ username }) => username);
-  const { eks: where } = cluster;
-  const differs = async (arn: string) => {
-    const now = where && (await eks.entry(where, arn).catch(() => undefined))?.username;
-    return bound.some((each) => each.arn === arn && each.username !== now) ? [arn] : [];
-  };
-  return new Set((await pMap(new Set(bound.map(({ arn }) => arn)), differs, { concurrency })).flat());
 }

@@ -43,9 +43,11 @@ async function as(role, cluster = WHERE) {
   return kubectlWith(fileWith(config));
 }
 
-/** Runs the script that `cluster setup` prints, with real kubectl and an `aws` that only writes down its arguments. */
+/** Runs the script that `cluster setup` prints, with real kubectl and an `aws` that finds nothing and writes down its arguments. */
 async function runSetup(flags) {
-  const bin = folderWith({ aws: `#!${process.execPath}\nconsole.error(JSON.stringify(process.argv.slice(2)));\n` });
+  const bin = folderWith({
+    aws: `#!${process.execPath}\nconsole.error(JSON.stringify(process.argv.slice(2)));\nprocess.exitCode = Number(/^(get|describe)-/.test(process.argv[3]));\n`,
+  });
   chmodSync(join(bin, 'aws'), 0o755);
   const env = { KUBECONFIG: admin.kubeconfig, PATH: `${bin}:${dirname(process.env.TEST_KUBECTL)}:${process.env.PATH}` };
   const { stderr } = await succeeding(run('sh', ['-c', (await host.must(`cluster setup ${flags}`)).stdout], { env }));
@@ -157,18 +159,20 @@ test("somebody else's entry is used when its username is the role's alone, and i
   expect(entries.get(role)).toEqual({ ...theirs, username: 'renamed' });
 });
 
+const awsAuth = (data) => configMap('aws-auth', data, { namespace: 'kube-system' });
 const unusable = {
   'changes with each session': (role) => byHand(role, 'arn:aws:sts::123456789012:assumed-role/x/{{SessionName}}'),
   'shares its username with': (role) => [role, newRole()].map((each) => byHand(each, 'developers')),
+  'shares its username with arn:aws:iam::123456789012:user/dev': async (role) => {
+    byHand(role, 'developer');
+    await admin.must(
+      'apply -f -',
+      JSON.stringify(awsAuth({ mapUsers: `- userarn: arn:aws:iam::${ACCOUNT}:user/dev\n  username: developer\n` })),
+    );
+  },
   'which is for nodes': (role) => byHand(role, 'system:node:x', { type: 'EC2_LINUX' }),
   'is mapped in aws-auth': (role) =>
-    admin.create(
-      configMap(
-        'aws-auth',
-        { mapRoles: `- rolearn: ${role}\n  groups: [system:masters]\n` },
-        { namespace: 'kube-system' },
-      ),
-    ),
+    admin.must('apply -f -', JSON.stringify(awsAuth({ mapRoles: `- rolearn: ${role}\n  groups: [system:masters]\n` }))),
 };
 test.each(Object.keys(unusable))(
   'a role whose entry "%s" is refused with the fix, and others still get access',
@@ -204,6 +208,49 @@ test('while the EKS API is down access is still removed, and a termination waits
   }
   await host.reaches(name, { phase: 'Terminated' });
   expect(entries.has(role)).toBe(false);
+});
+
+test('a role that was given without its path works once that is corrected', async () => {
+  const [role, name] = [newRole('team/'), unique()];
+  const pathless = role.replace('team/', '');
+  aws.unknownRoles.add(pathless);
+  expect((await host.tryApply(onEks(name, member(pathless)))).stderr).toContain('invalid principal');
+  await host.apply(onEks(name, member(role)));
+  expect(entries.has(role)).toBe(true);
+});
+
+test('a cluster that takes no access entries says how to allow them, and blocks no termination', async () => {
+  const name = unique();
+  const cluster = Object.assign(aws.clusters.get(WHERE.name), { mode: 'CONFIG_MAP' });
+  try {
+    expect((await host.tryApply(onEks(name, member(newRole())))).stderr).toContain(
+      'authenticationMode=API_AND_CONFIG_MAP',
+    );
+    await host.must(`terminate ${name} --yes`);
+  } finally {
+    cluster.mode = undefined;
+  }
+});
+
+test('an entry is kept while a logical cloud that the table does not know binds it', async () => {
+  const [role, name] = [newRole(), unique()];
+  await host.apply(onEks(name, member(role)));
+  await admin.must(`create rolebinding ${name} -n default --clusterrole view --user ${entries.get(role).username}`);
+  await admin.must(
+    `label rolebinding ${name} -n default logicloud/owner=forgotten logicloud/project=p logicloud/cloud=c`,
+  );
+  await host.apply(onEks(name));
+  expect(entries.has(role)).toBe(true);
+});
+
+test('a username that becomes shared is unbound by the sweep', async () => {
+  const [role, name, username] = [newRole(), unique(), unique('ci')];
+  byHand(role, username);
+  await host.apply(onEks(name, member(role)));
+  byHand(newRole(), username);
+  expect((await host.attempt('reconcile')).stdout).toContain('shares its username');
+  expect(await admin.can(`list pods -n ${name} --as ${username}`)).toBe(false);
+  await host.apply(onEks(name));
 });
 
 test('an entry that is deleted by hand comes back', async () => {
@@ -247,8 +294,8 @@ test('a cluster in another account works through the role and policies that `clu
   await host.must('cluster remove eu --abandon');
   entries.clear();
   aws.clusters.get(WHERE.name).account = '444455556666';
-  expect((await host.attempt(`cluster add far ${FLAGS} --role-arn ${role}`)).stderr).toContain(
-    `cannot assume ${role}: not authorized`,
+  expect((await host.attempt(`cluster add far ${FLAGS} --role-arn ${role}`)).stderr).toMatch(
+    /cannot assume .*assumableRoleArns.*not authorized/,
   );
 
   const after = await runSetup(`${FLAGS} --role-arn ${role}`);

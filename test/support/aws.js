@@ -19,7 +19,7 @@ export function useAws() {
   const aws = {
     clusters: new Map(),
     roles: new Map([[LOGICLOUD_ROLE, { permissions: stack.policyOf('SystemEngineClusterRole') }]]),
-    calls: [],
+    unknownRoles: new Set(),
     fault: undefined,
   };
   aws.signIn = (role) => {
@@ -107,7 +107,7 @@ export function useAws() {
         : method === 'GET'
           ? 'ListAccessEntries'
           : 'CreateAccessEntry';
-    aws.calls.push(action);
+    if (entries && cluster.mode === 'CONFIG_MAP') return failure(400, 'InvalidRequestException');
     if (principal && !entry) return failure(404, 'ResourceNotFoundException');
 
     const resource = `arn:aws:eks:${caller.scope[1]}:${account}:${principal ? `access-entry/${name}/role/id` : `cluster/${name}`}`;
@@ -131,7 +131,7 @@ export function useAws() {
             status: 'ACTIVE',
             endpoint: server,
             certificateAuthority: { data },
-            accessConfig: { authenticationMode: 'API_AND_CONFIG_MAP' },
+            accessConfig: { authenticationMode: cluster.mode ?? 'API_AND_CONFIG_MAP' },
           },
         },
       };
@@ -139,6 +139,7 @@ export function useAws() {
     if (action === 'ListAccessEntries') return { body: { accessEntries: [...cluster.entries.keys()] } };
     if (action === 'DescribeAccessEntry') return { body: { accessEntry: entry } };
     if (action === 'DeleteAccessEntry') return { body: { deleted: cluster.entries.delete(principal) } };
+    if (aws.unknownRoles.has(input.principalArn)) return failure(400, 'InvalidParameterException', 'invalid principal');
     if (/^(system|eks|aws|amazon|iam):/.test(input.username)) return failure(400, 'InvalidParameterException');
     if ([...cluster.entries.keys()].some((arn) => roleKey(arn) === roleKey(input.principalArn)))
       return failure(409, 'ResourceInUseException');

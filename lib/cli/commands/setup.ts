@@ -64,14 +64,18 @@ async function forEks({ name, region, roleArn }: NonNullable<ReturnType<typeof e
   const [, ...path] = admitted.split('/');
   const role = `--role-name ${path.pop()}`;
   const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+  const entry = `--region ${region} --cluster-name ${name} --principal-arn ${quoted(admitted)}`;
+  const admit = `aws eks create-access-entry ${entry} --kubernetes-groups ${MANAGER}`;
   const commands = [
     ...(trust
       ? [
-          `aws iam create-role ${role} --path ${quoted(['', ...path, ''].join('/'))} --assume-role-policy-document ${quoted(JSON.stringify(trust))}`,
-          `aws iam put-role-policy ${role} --policy-name logicloud-${name} --policy-document ${quoted(JSON.stringify(permissions))}`,
+          `# A role that exists already keeps its trust policy, which has to allow ${principal}.`,
+          `aws iam get-role ${role} ||\n  aws iam create-role ${role} --path ${quoted(['', ...path, ''].join('/'))} --assume-role-policy-document ${quoted(JSON.stringify(trust))}`,
+          `aws iam put-role-policy ${role} --policy-name logicloud-${region}-${name} --policy-document ${quoted(JSON.stringify(permissions))}`,
         ]
       : []),
-    `aws eks create-access-entry --region ${region} --cluster-name ${name} --principal-arn ${quoted(admitted)} --kubernetes-groups ${MANAGER}`,
+    `# An entry that exists already needs the group ${MANAGER}. A new role takes a moment to reach EKS.`,
+    `aws eks describe-access-entry ${entry} ||\n  ${admit} ||\n  { sleep 20; ${admit}; }`,
   ];
   return {
     principal: admitted,

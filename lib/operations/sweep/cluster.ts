@@ -6,8 +6,8 @@ import { ownerOf, titleOf } from '../../model/object.ts';
 import { type ClusterRecord, isLive, type Placement } from '../../model/records.ts';
 import type { Finding } from '../../model/status.ts';
 import { SHELVES } from '../../store/store.ts';
-import { changedEntries } from '../access-entries.ts';
 import { inputsHash } from '../assign.ts';
+import { changedEntries } from '../entry-checks.ts';
 import { addFindings } from '../history.ts';
 import { flush } from '../outbox.ts';
 import { connect, type Services } from '../services.ts';
@@ -101,7 +101,7 @@ async function sweepCluster(sweep: Sweep, cluster: ClusterRecord): Promise<Findi
     Census.take(kube, placements.flatMap(kindsToWatch), ticket.logicalCloud && heads[0]?.id).catch(asSilence),
   ]);
   if (census instanceof Error) return [...findings, ...(await sweepLost(sweep, cluster, others, census.message))];
-  const changed = await changedEntries(services, cluster, placements);
+  const changed = await changedEntries(services.eks, cluster, placements);
   const rebinds = ({ placement }: Tenant) => placement?.principals?.some(({ arn }) => changed.has(arn));
   findings.push(
     ...(await tendAll(others.filter(rebinds))),

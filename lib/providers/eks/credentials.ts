@@ -41,24 +41,29 @@ export class ClusterCredentials {
 
   of(roleArn?: string): Promise<Credentials> {
     return remembered(this.sessions, roleArn ?? '', () =>
-      calling(roleArn ? `assume ${roleArn}` : 'get AWS credentials for EKS', async () => {
-        const { AssumeRoleCommand, STSClient } = await import('@aws-sdk/client-sts');
-        const client = new STSClient({
-          ...IMPATIENT,
-          ...(roleArn
-            ? { credentials: await this.of() }
-            : { endpoint: this.role.endpoint, userAgentAppId: this.role.caller }),
-        });
-        const { Credentials: given } = await client.send(
-          new AssumeRoleCommand({ RoleArn: roleArn ?? this.role.arn, RoleSessionName: 'logicloud' }),
-        );
-        if (!given?.AccessKeyId || !given.SecretAccessKey) throw new Error('STS returned no credentials');
-        return {
-          accessKeyId: given.AccessKeyId,
-          secretAccessKey: given.SecretAccessKey,
-          sessionToken: given.SessionToken || undefined,
-        };
-      }),
+      calling(
+        roleArn
+          ? `assume ${roleArn} (it has to trust Logicloud's role and, on AWS, be among the construct's assumableRoleArns)`
+          : 'get AWS credentials for EKS',
+        async () => {
+          const { AssumeRoleCommand, STSClient } = await import('@aws-sdk/client-sts');
+          const client = new STSClient({
+            ...IMPATIENT,
+            ...(roleArn
+              ? { credentials: await this.of() }
+              : { endpoint: this.role.endpoint, userAgentAppId: this.role.caller }),
+          });
+          const { Credentials: given } = await client.send(
+            new AssumeRoleCommand({ RoleArn: roleArn ?? this.role.arn, RoleSessionName: 'logicloud' }),
+          );
+          if (!given?.AccessKeyId || !given.SecretAccessKey) throw new Error('STS returned no credentials');
+          return {
+            accessKeyId: given.AccessKeyId,
+            secretAccessKey: given.SecretAccessKey,
+            sessionToken: given.SessionToken || undefined,
+          };
+        },
+      ),
     );
   }
 
