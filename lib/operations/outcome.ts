@@ -20,6 +20,10 @@ function begunAt(intent: Intent): number {
   return Date.parse(intent.restartedAt ?? intent.startedAt);
 }
 
+export function mayBeOverdue(intent: Intent, now: number): boolean {
+  return now - begunAt(intent) >= AFTER_LAST_HEALTHY;
+}
+
 /** The clusters that the operation's execution still waits for. Once its time is up, the sweep goes on with them. */
 export function awaited({ head, clusters, placements }: Fleet, intent: Intent, now: number): string[] {
   if (intent.type === 'stop') return [];

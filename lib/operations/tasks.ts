@@ -8,10 +8,10 @@ import type { Ticket } from './begin.ts';
 import { findOperation } from './history.ts';
 import { LEASE_PATIENCE } from './lease.ts';
 import { candidatesFor, placementsOf, requireProject } from './lookup.ts';
-import { awaited, isUnderWay, outcomeOf, pollSeconds } from './outcome.ts';
+import { awaited, isUnderWay, mayBeOverdue, outcomeOf, pollSeconds } from './outcome.ts';
 import { batchesOf, withChosen } from './roster.ts';
 import type { Services } from './services.ts';
-import { fleetOf, settle } from './settle.ts';
+import { type Fleet, fleetOf, settle } from './settle.ts';
 import { work } from './worker.ts';
 
 // The tasks of the apply and terminate machines. Each does nothing once its operation is no longer the head's.
@@ -52,6 +52,23 @@ export async function render({ store }: Services, ticket: Ticket): Promise<{ bat
 }
 
 /**
+ * Ends an apply on time while a slow cluster's worker is still busy. That worker goes on, and the phase follows when
+ * it is done. Returns how to stop watching.
+ */
+function endOnTime(services: Services, { intent, ...id }: Head): () => void {
+  const due = (fleet: Fleet) => {
+    const current = fleet.head.intent;
+    const ours = current?.id === intent?.id && current?.status === 'Running';
+    return ours && awaited(fleet, current, Date.now()).length === 0 ? outcomeOf(fleet, current) : undefined;
+  };
+  // A look that fails is made again in a moment, and by the last task at the latest.
+  const look = () =>
+    intent?.type === 'apply' && mayBeOverdue(intent, Date.now()) && settle(services, id, due).catch(() => undefined);
+  const timer = setInterval(look, 3 * SECOND);
+  return () => clearInterval(timer);
+}
+
+/**
  * Works on the clusters at once, each recording its own result. While a slow one is still at its first attempt, the
  * others go on checking, so that it holds none of them up.
  */
@@ -70,7 +87,9 @@ async function workOnAll(services: Services, head: Head, clusters: readonly stri
       result = await work(services, head, name, errand);
     }
   };
-  await pMap(clusters, attend, { concurrency: CLUSTERS_AT_ONCE, stopOnError: false });
+  await pMap(clusters, attend, { concurrency: CLUSTERS_AT_ONCE, stopOnError: false }).finally(
+    endOnTime(services, head),
+  );
 }
 
 export async function workOnBatch(

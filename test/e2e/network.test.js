@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
-import { cloud, configMap, on, secret, unique, user } from '../support/documents.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cloud, configMap, job, on, secret, unique, user } from '../support/documents.js';
 import { faults, gate } from '../support/front.js';
 import { cloudPath, useHost } from '../support/host.js';
 import { clusters, REFUSED } from '../support/kubectl.js';
@@ -38,6 +39,21 @@ test('a cluster that never answers holds up no other, shows as Unreachable, and 
   await host.must('reconcile');
   expect(await host.phases(name)).toEqual({ phase: 'Ready', a: 'Ready', b: 'Ready', c: 'Ready' });
   expect(await b.can(`list pods -n ${name} --as leaver`)).toBe(false);
+});
+
+test('an apply ends Degraded without a cluster that is merely slow, whose worker then finishes', async () => {
+  const name = unique();
+  host.fronts.b.fault = () => sleep(8000);
+  const document = cloud(name, {
+    ...on('a', 'b'),
+    quota: { pods: 1 },
+    members: [user('u1')],
+    manifests: [job('task', { suspend: true })],
+  });
+  expect((await host.tryApply(document)).code).toBe(1);
+  expect(await host.phases(name)).toEqual({ phase: 'Degraded', a: 'Ready', b: 'Applying' });
+  host.fronts.b.reset();
+  await host.reaches(name, { phase: 'Ready', a: 'Ready', b: 'Ready' });
 });
 
 test('a revocation that missed a cluster says so, and the sweep completes it', async () => {
