@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { messageOf, Refusal } from '../model/errors.ts';
 import { mapValues, refuseUnfit } from '../model/json.ts';
 import { checkedName } from '../model/names.ts';
-import { PROBLEM_TYPE, problemOf } from '../model/problem.ts';
+import { bodyTooLarge, internalFailure, PROBLEM_TYPE, problemOf } from '../model/problem.ts';
 import { quote } from '../model/text.ts';
 import type { Services } from '../operations/services.ts';
 import { parametersIn } from './openapi.ts';
@@ -29,8 +29,7 @@ export function refusalResponse(refusal: Refusal, headers: Record<string, string
 
 async function bodyOf({ req }: Served): Promise<unknown> {
   const bytes = await req.arrayBuffer();
-  if (bytes.byteLength > BODY_BYTES)
-    throw new Refusal('too-large', 'the body is too large; a document is limited to 4 MiB');
+  if (bytes.byteLength > BODY_BYTES) throw bodyTooLarge();
   let body: unknown;
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
@@ -90,7 +89,7 @@ export function createApp(): Hono<{ Bindings: Caller }> {
       path: req.path,
       cause: error.stack ?? error.message,
     });
-    return refusalResponse(new Refusal('internal', 'the request failed inside Logicloud; its logs say why'));
+    return refusalResponse(internalFailure());
   });
   return app;
 }

@@ -6,10 +6,10 @@ import { Refusal } from '../model/errors.ts';
 import { packaged } from '../packaged.ts';
 import { paint, print } from './output/terminal.ts';
 import type { Server } from './settings.ts';
+import { quoted } from './shell.ts';
 
 const ALICE = 'kubectl --kubeconfig alice.kubeconfig --context dev-1';
 const admin = (cluster: string) => `kubectl --kubeconfig sandbox/${cluster}.kubeconfig`;
-const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** Runs the very command lines that it shows, in the demo's folder, and fails if one does not do what it says. */
 export class Tour {

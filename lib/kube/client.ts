@@ -9,6 +9,7 @@ export const FIELD_MANAGER = 'logicloud';
 
 /** The server gives up just before we would, so a slow admission webhook reads as its own error and not as silence. */
 const WRITE = { fieldManager: FIELD_MANAGER, timeout: '9s' };
+const NOT_KUBERNETES = 'it does not answer as a Kubernetes API server does';
 const PATIENCE = 12 * SECOND;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
@@ -53,8 +54,7 @@ function parsed(text: string): unknown {
 }
 
 function asObject(reply: Fields): KubeObject {
-  if (textAt(reply, 'metadata', 'name') === undefined)
-    throw new Unreachable('it does not answer as a Kubernetes API server does');
+  if (textAt(reply, 'metadata', 'name') === undefined) throw new Unreachable(NOT_KUBERNETES);
   return reply as KubeObject;
 }
 
@@ -93,7 +93,7 @@ export class Kube {
       const body = parsed(text);
       if (status >= 200 && status < 300) {
         if (isFields(body)) return body;
-        throw new Unreachable('it does not answer as a Kubernetes API server does');
+        throw new Unreachable(NOT_KUBERNETES);
       }
       if (status === 401)
         throw new Unreachable(
@@ -150,7 +150,7 @@ export class Kube {
         { ...query, ...readLimit(collection), limit: String(Math.min(most, 500)), continue: next },
       );
       const page = await this.request({ method: 'GET', path, accept });
-      if (!('items' in page)) throw new Unreachable('it does not answer as a Kubernetes API server does');
+      if (!('items' in page)) throw new Unreachable(NOT_KUBERNETES);
       for (const item of listAt(page, 'items').filter(isFields)) objects.push(asObject({ ...item, apiVersion, kind }));
       next = textAt(page, 'metadata', 'continue') || undefined;
     } while (next && objects.length < most);

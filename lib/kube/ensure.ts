@@ -15,6 +15,7 @@ import { driftIn, type Site, within } from './site.ts';
 /** `held`: it needs a write that may not be made yet. `drifted`: it was edited by hand and is only reported. */
 export type Outcome = 'done' | 'held' | 'drifted';
 
+const BEING_DELETED = 'it is being deleted, and is created again once it is gone';
 const SETTLE_WITHIN = 5 * SECOND;
 
 async function createSystemNamespace(site: Site): Promise<void> {
@@ -74,7 +75,7 @@ async function bring(
   if (found && !site.owns(ref, found)) site.forget(ref);
   if (found) refuseUnlessOurs(site, desired, found);
   if (found?.metadata.deletionTimestamp) {
-    site.waitFor(ref, 'it is being deleted, and is created again once it is gone');
+    site.waitFor(ref, BEING_DELETED);
     return 'held';
   }
   const digest = digestOf(desired, assignment);
@@ -91,7 +92,7 @@ async function bring(
     if (hold) return 'held';
     live = await write(site, desired, found, verdict);
     if (!live) {
-      site.waitFor(ref, 'it is being deleted, and is created again once it is gone');
+      site.waitFor(ref, BEING_DELETED);
       return 'held';
     }
     site.saw(ref, live);

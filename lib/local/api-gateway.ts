@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { userInfo } from 'node:os';
 import type { APIGatewayProxyResult } from 'aws-lambda';
 import { Refusal } from '../model/errors.ts';
+import { bodyTooLarge } from '../model/problem.ts';
 import type { Functions } from './functions.ts';
 import { readBody } from './http.ts';
 
@@ -39,8 +40,7 @@ export async function proxyToApi(
       .end(Buffer.from(result.body, 'base64'));
   } catch (error) {
     const name = error instanceof Error ? error.name : '';
-    if (name === 'Lambda.RequestEntityTooLargeException')
-      throw new Refusal('too-large', 'the body is too large; a document is limited to 4 MiB');
+    if (name === 'Lambda.RequestEntityTooLargeException') throw bodyTooLarge();
     if (name === 'Sandbox.Timedout') throw new Refusal('timeout', 'the request took more than 29 s');
     throw error;
   }

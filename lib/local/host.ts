@@ -6,6 +6,7 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, Refusal, systemCode } from '../model/errors.ts';
 import { type Fields, fieldsAt } from '../model/json.ts';
+import { internalFailure } from '../model/problem.ts';
 import { CLUSTER_ROLE_ENDPOINT, environmentOf, RESUME } from '../model/system.ts';
 import { proxyToApi } from './api-gateway.ts';
 import { callLog } from './calls.ts';
@@ -160,12 +161,7 @@ export async function startHost({ port, folder, token: given, sweepEvery }: Host
     dispatch(request, response).catch((error: unknown) => {
       if (!(error instanceof Refusal))
         log.write(`${JSON.stringify({ level: 'ERROR', message: 'a request failed', cause: messageOf(error) })}\n`);
-      refuse(
-        response,
-        error instanceof Refusal
-          ? error
-          : new Refusal('internal', 'the request failed inside Logicloud; its logs say why'),
-      );
+      refuse(response, error instanceof Refusal ? error : internalFailure());
     }),
   );
   await Promise.all([ensureTable(url, internalToken, RESOURCES.table), functions.start()]);

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { Refusal } from '../model/errors.ts';
-import { PROBLEM_TYPE, problemOf } from '../model/problem.ts';
+import type { Refusal } from '../model/errors.ts';
+import { bodyTooLarge, PROBLEM_TYPE, problemOf } from '../model/problem.ts';
 
 /** API Gateway's own limit. */
 const BODY_BYTES = 10 * 1024 * 1024;
@@ -14,7 +14,7 @@ export async function readBody(request: IncomingMessage): Promise<Buffer> {
     bytes += chunk.length;
     if (bytes <= BODY_BYTES) chunks.push(chunk);
   }
-  if (bytes > BODY_BYTES) throw new Refusal('too-large', 'the body is too large; a document is limited to 4 MiB');
+  if (bytes > BODY_BYTES) throw bodyTooLarge();
   return Buffer.concat(chunks);
 }
 

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { type Refusal, STATUS_OF_CODE } from './errors.ts';
+import { Refusal, STATUS_OF_CODE } from './errors.ts';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
@@ -14,4 +14,12 @@ export function problemOf({ code, message, problems }: Refusal) {
     detail: message,
     ...(problems.length > 0 && { problems }),
   };
+}
+
+export function bodyTooLarge(): Refusal {
+  return new Refusal('too-large', 'the body is too large; a document is limited to 4 MiB');
+}
+
+export function internalFailure(): Refusal {
+  return new Refusal('internal', 'the request failed inside Logicloud; its logs say why');
 }

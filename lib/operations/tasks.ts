@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
-import { type Head, holdsObjects, type Intent, isLive } from '../model/records.ts';
+import { type Head, holdsObjects, type Intent } from '../model/records.ts';
 import type { CloudPhase, Operation } from '../model/status.ts';
 import type { Ticket } from './begin.ts';
 import { findOperation } from './history.ts';
@@ -18,7 +18,7 @@ import { work } from './worker.ts';
 
 const BATCH = 25;
 
-function running(head: Head | undefined, { operation }: Ticket): head is Head & { intent: Intent } {
+function running(head: Head | undefined, { operation }: Pick<Ticket, 'operation'>): head is Head & { intent: Intent } {
   return head?.intent?.id === operation && head.intent.status === 'Running';
 }
 
@@ -37,10 +37,7 @@ export async function render({ store }: Services, ticket: Ticket): Promise<{ bat
     const leaving = unchosen.filter((name) => {
       const placement = placements.get(name);
       if (!holdsObjects(placement) || joined.leaving.includes(name)) return true;
-      return (
-        !applied.revision.protected &&
-        (intent.allowRemoval?.includes(name) || (isLive(placement) && placement.removing))
-      );
+      return !applied.revision.protected && (intent.allowRemoval?.includes(name) || placement.removing);
     });
     return {
       ...joined,
@@ -55,15 +52,16 @@ export async function render({ store }: Services, ticket: Ticket): Promise<{ bat
  * Ends an apply on time while a slow cluster's worker is still busy. That worker goes on, and the phase follows when
  * it is done. Returns how to stop watching.
  */
-function endOnTime(services: Services, { intent, ...id }: Head): () => void {
+function endOnTime(services: Services, { intent, project, name }: Head): () => void {
+  if (intent?.type !== 'apply') return () => undefined;
   const due = (fleet: Fleet) => {
-    const current = fleet.head.intent;
-    const ours = current?.id === intent?.id && current?.status === 'Running';
-    return ours && awaited(fleet, current, Date.now()).length === 0 ? outcomeOf(fleet, current) : undefined;
+    const { head } = fleet;
+    const overdue = running(head, { operation: intent.id }) && awaited(fleet, head.intent, Date.now()).length === 0;
+    return overdue ? outcomeOf(fleet, head.intent) : undefined;
   };
   // A look that fails is made again in a moment, and by the last task at the latest.
   const look = () =>
-    intent?.type === 'apply' && mayBeOverdue(intent, Date.now()) && settle(services, id, due).catch(() => undefined);
+    mayBeOverdue(intent, Date.now()) && settle(services, { project, name }, due).catch(() => undefined);
   const timer = setInterval(look, 3 * SECOND);
   return () => clearInterval(timer);
 }

@@ -9,6 +9,7 @@ import { toYaml } from '../../model/yaml.ts';
 import { Client } from '../client.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { print, printJson } from '../output/terminal.ts';
+import { quoted } from '../shell.ts';
 
 export interface EksOptions {
   eks?: string;
@@ -63,7 +64,6 @@ async function forEks({ name, region, roleArn }: NonNullable<ReturnType<typeof e
   const trust = roleArn && policy([{ Effect: 'Allow', Principal: { AWS: principal }, Action: 'sts:AssumeRole' }]);
   const [, ...path] = admitted.split('/');
   const role = `--role-name ${path.pop()}`;
-  const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
   const entry = `--region ${region} --cluster-name ${name} --principal-arn ${quoted(admitted)}`;
   const admit = `aws eks create-access-entry ${entry} --kubernetes-groups ${MANAGER}`;
   const commands = [

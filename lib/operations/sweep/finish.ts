@@ -44,8 +44,12 @@ function outcomeOf(operation: Operation, brokenBatches: number): Operation {
   });
 }
 
-async function measure({ store, measure: publish }: Services, brokenBatches: number): Promise<void> {
-  const [{ heads }, clusters] = await Promise.all([cloudsIn(store, {}), store.clusters.all(SHELVES.clusters)]);
+async function measure(
+  { store, measure: publish }: Services,
+  heads: readonly Head[],
+  brokenBatches: number,
+): Promise<void> {
+  const clusters = await store.clusters.all(SHELVES.clusters);
   const isStuck = ({ phase, intent }: Head) =>
     phase === 'Terminating' && Date.now() - Date.parse(intent?.startedAt ?? '') > HOUR;
   publish({
@@ -63,12 +67,17 @@ export async function finishSweep(
 ): Promise<{ brokenBatches: number }> {
   const { store } = services;
   const { heads } = await cloudsIn(store, ticket);
-  await pMap(heads.filter(needsSettling), (head) => settle(services, head, endTermination), {
+  const settled = await pMap(heads, (head) => (needsSettling(head) ? settle(services, head, endTermination) : head), {
     concurrency: 10,
     stopOnError: false,
   });
   const brokenBatches = results.filter(({ swept }) => !swept).length;
-  if (ticket.whole) await measure(services, brokenBatches);
+  if (ticket.whole)
+    await measure(
+      services,
+      settled.filter((head) => head !== undefined),
+      brokenBatches,
+    );
   const id = operationOf(ticket);
   if (id)
     await store.operations.update(id, (operation) =>
