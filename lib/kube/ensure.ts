@@ -33,11 +33,20 @@ async function create(site: Site, { ref, object, manifest }: Desired): Promise<K
     try {
       return await site.kube.apply(ref, object, undefined);
     } catch (error) {
-      if (!isRejected(error, 404) || attempt === 5) throw error;
-      if (error.about === SYSTEM_NAMESPACE && !manifest) await createSystemNamespace(site);
-      // A definition is established a moment before every API server serves its kind.
-      else if (error.about === undefined && !builtInKind(ref)) await sleep(100 * 2 ** attempt);
-      else throw error;
+      if (!isRejected(error, 404) || attempt === 5 || error.about !== SYSTEM_NAMESPACE || manifest) throw error;
+      await createSystemNamespace(site);
+    }
+  }
+}
+
+/** A definition, or a new version of one, is established a moment before every API server serves it. */
+async function onceServed<T>({ ref }: Desired, work: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!isRejected(error, 404) || error.about !== undefined || builtInKind(ref) || attempt === 6) throw error;
+      await sleep(100 * 2 ** attempt);
     }
   }
 }
@@ -124,7 +133,9 @@ export function ensure(
   hold = false,
 ): Promise<Outcome | undefined> {
   return site.attempt(desired.ref, async () => {
-    const outcome = await site.withLatest(desired.ref, (live) => bring(site, assignment, desired, live, hold));
+    const outcome = await onceServed(desired, () =>
+      site.withLatest(desired.ref, (live) => bring(site, assignment, desired, live, hold)),
+    );
     return outcome === 'done' && !(await takesEffect(site, desired)) ? 'held' : outcome;
   });
 }
