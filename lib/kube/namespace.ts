@@ -105,8 +105,11 @@ export function marksFor(
   const recorded = recordOn(live);
   const { installation, namespace, inputs } = assignment;
   const { id, project, name } = site.owner;
-  // A new generation alone is no reason to write, or a second apply would.
-  const current = recorded?.id === id && recorded.inputs === inputs && recorded.generation <= assignment.generation;
+  // A new generation alone is no reason to write, or a second apply would. After a removal that was overtaken it is:
+  // the write changes the resourceVersion, on which that worker's deletion may still be on its way.
+  const settled = site.entry(namespaceRef(namespace))?.digest !== undefined;
+  const current =
+    settled && recorded?.id === id && recorded.inputs === inputs && recorded.generation <= assignment.generation;
   const generation = current ? recorded.generation : assignment.generation;
   const sorted = (map: Record<string, string | null>) => Object.fromEntries(Object.entries(map).sort());
   const next: NamespaceRecord = {

@@ -37,6 +37,8 @@ interface Execution {
   output?: string;
   error?: string;
   cause?: string;
+  /** What AWS would bill, and what it would hold against its limits. */
+  usage: { transitions: number; events: number; largestState: number };
 }
 
 function taskNamesIn(machine: unknown): string[] {
@@ -62,7 +64,10 @@ export class StepFunctions {
 
   private closed = false;
 
-  constructor(private readonly functions: Pick<Functions, 'invoke'>) {}
+  constructor(
+    private readonly functions: Pick<Functions, 'invoke'>,
+    private readonly onEnd?: (execution: Execution) => void,
+  ) {}
 
   start(request: Fields): Fields {
     const stateMachineArn = textAt(request, 'stateMachineArn') ?? '';
@@ -86,6 +91,7 @@ export class StepFunctions {
       status: 'RUNNING',
       input,
       startDate: Date.now() / 1000,
+      usage: { transitions: 2, events: 2, largestState: 0 },
     };
     const task = (parameters: Json) => this.invoke(execution, parameters);
     const options: RunOptions = {
@@ -135,6 +141,7 @@ export class StepFunctions {
     if (!live) return;
     this.running.delete(execution.executionArn);
     this.finished.set(execution.executionArn, Object.assign(execution, ending, { stopDate: Date.now() / 1000 }));
+    this.onEnd?.(execution);
     if (ending.status === 'SUCCEEDED') return;
     live.run.abort();
     // On AWS a rule on the execution's status event does this.
@@ -153,13 +160,16 @@ export class StepFunctions {
 
   /** Counts history as AWS does: a task is scheduled, started and ended between entering and leaving its state. */
   private async enforceLimits(execution: Execution, run: Run): Promise<void> {
-    let events = 0;
+    const { usage } = execution;
     for await (const event of run.eventLogs) {
       const attempt = (event.type === 'StateEntered' && event.state.type === 'Task') || event.type === 'StateRetried';
-      events += attempt ? 4 : 1;
-      if (events > HISTORY_EVENTS)
+      usage.events += attempt ? 4 : 1;
+      if (event.type === 'StateEntered' || event.type === 'StateRetried') usage.transitions++;
+      if (usage.events > HISTORY_EVENTS)
         this.end(execution, { status: 'FAILED', error: 'States.Runtime', cause: 'the history is over 25,000 events' });
-      if (event.type === 'StateExited' && Buffer.byteLength(JSON.stringify(event.state.output ?? null)) > STATE_BYTES) {
+      if (event.type !== 'StateExited') continue;
+      usage.largestState = Math.max(usage.largestState, Buffer.byteLength(JSON.stringify(event.state.output ?? null)));
+      if (usage.largestState > STATE_BYTES) {
         this.end(execution, {
           status: 'FAILED',
           error: 'States.DataLimitExceeded',

@@ -161,5 +161,6 @@ export async function putCloud({ store }: Services, id: CloudId, given: LogicalC
     if (await store.heads.swap(id, head, undefined)) await store.revisions.discard(id, head.latest);
     throw noSuchProject(id.project);
   }
+  await Promise.all(written.map((content) => store.revisions.keep(content)));
   return { head, document: vetted?.document ?? given, outcome: vetted?.outcome ?? 'unchanged' };
 }

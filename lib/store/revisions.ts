@@ -14,6 +14,14 @@ const CHUNK_LENGTH = 350_000;
 
 type Content = Pick<Revision, 'id' | 'chunks'>;
 
+/** Content that is being stored, and may or may not become the revision of this number. */
+export interface Draft extends CloudId, Content {
+  number: number;
+  at: number;
+}
+
+const DRAFTS = { pk: 'DRAFTS', prefix: '' };
+
 interface Opened {
   document: LogicalCloud;
   /** Random, and as secret as the document, so that a hash of one of its Secrets cannot be used to guess it. */
@@ -34,26 +42,33 @@ function chunkKeys(cloud: CloudId, { id, chunks }: Content): Key[] {
  */
 export class Revisions {
   private readonly earlier: Collection<{ head: Head; number: number }, Revision>;
+  private readonly drafted: Collection<string, Draft>;
   private readonly documents = new QuickLRU<string, Promise<Opened>>({ maxSize: 8 });
 
   constructor(
     private readonly table: Table,
     private readonly vault: Vault,
   ) {
+    this.drafted = new Collection(table, (id) => ({ pk: DRAFTS.pk, sk: id }));
     this.earlier = new Collection(table, ({ head, number }) => ({
       pk: partitionOf(head),
       sk: `REVISION#${head.id}#${sortable(number)}`,
     }));
   }
 
-  /** It keeps the salt of the revision before, so that a Secret which did not change keeps its hash. */
-  async write(cloud: CloudId, document: LogicalCloud, before: Content | undefined): Promise<Content> {
+  /**
+   * Stores a draft, to be kept or discarded. It has the salt of the revision before, so that a Secret which did not
+   * change keeps its hash.
+   */
+  async write(cloud: CloudId, document: LogicalCloud, before: Revision | undefined): Promise<Content> {
     const salt = before ? (await this.open(cloud, before)).salt : randomUUID();
     const id = randomUUID();
     const sealed = await this.vault.seal({ document, salt } satisfies Opened, purposeOf(cloud, { id }));
     const content = { id, chunks: Math.ceil(sealed.length / CHUNK_LENGTH) };
     const put = (key: Key, index: number) =>
       this.table.put(key, sealed.slice(index * CHUNK_LENGTH, (index + 1) * CHUNK_LENGTH), undefined);
+    const number = (before?.number ?? 0) + 1;
+    await this.drafted.put(id, { project: cloud.project, name: cloud.name, ...content, number, at: Date.now() });
     await pMap(chunkKeys(cloud, content), put, { concurrency: 2 });
     return content;
   }
@@ -74,6 +89,16 @@ export class Revisions {
   /** For content that never became a revision. */
   async discard(cloud: CloudId, content: Content): Promise<void> {
     await Promise.all(chunkKeys(cloud, content).map((key) => this.table.delete(key)));
+    await this.drafted.delete(content.id);
+  }
+
+  /** For content that a head now names. */
+  keep({ id }: Content): Promise<void> {
+    return this.drafted.delete(id);
+  }
+
+  drafts(): Promise<Draft[]> {
+    return this.drafted.all(DRAFTS);
   }
 
   fileLatest(head: Head): Promise<void> {

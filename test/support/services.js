@@ -14,6 +14,33 @@ import { clusters } from './kubectl.js';
 
 export const WRITE = { actor: 'test' };
 
+export function useMemoryDynamo() {
+  const server = createServer({ keepAliveTimeout: 600_000 }, dynamoDb(undefined));
+  const dynamo = { createTable: (name) => ensureTable(dynamo.endpoint, 'test', name) };
+  beforeAll(async () => {
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    dynamo.endpoint = `http://127.0.0.1:${server.address().port}`;
+    dynamo.client = new DynamoDBClient({ endpoint: dynamo.endpoint });
+  });
+  afterAll(() => server.close().closeAllConnections());
+  return dynamo;
+}
+
+export function memoryKms() {
+  const keys = keyService(randomBytes(32));
+  return {
+    async send({ input }) {
+      const reply = input.CiphertextBlob
+        ? keys.decrypt({ ...input, CiphertextBlob: input.CiphertextBlob.toString('base64') })
+        : keys.generateDataKey(input);
+      return {
+        Plaintext: Buffer.from(reply.Plaintext, 'base64'),
+        CiphertextBlob: Buffer.from(reply.CiphertextBlob ?? '', 'base64'),
+      };
+    },
+  };
+}
+
 /** The operations' services in this process, on a table in memory. No machine runs: the test calls the tasks. */
 export function useServices(names) {
   const services = {
@@ -30,26 +57,11 @@ export function useServices(names) {
     start: async (...execution) => void services.started.push(execution),
     isRunning: async () => false,
   };
-  const server = createServer(dynamoDb(undefined));
-
+  const dynamo = useMemoryDynamo();
   beforeAll(async () => {
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    const endpoint = `http://127.0.0.1:${server.address().port}`;
-    await ensureTable(endpoint, 'test', 'logicloud');
-    const keys = keyService(randomBytes(32));
-    const kms = {
-      async send({ input }) {
-        const reply = input.CiphertextBlob
-          ? keys.decrypt({ ...input, CiphertextBlob: input.CiphertextBlob.toString('base64') })
-          : keys.generateDataKey(input);
-        return {
-          Plaintext: Buffer.from(reply.Plaintext, 'base64'),
-          CiphertextBlob: Buffer.from(reply.CiphertextBlob ?? '', 'base64'),
-        };
-      },
-    };
-    services.dynamo = new DynamoDBClient({ endpoint });
-    services.store = new Store(new Table(services.dynamo, 'logicloud'), new Vault(kms, 'test'));
+    await dynamo.createTable('logicloud');
+    services.dynamo = dynamo.client;
+    services.store = new Store(new Table(services.dynamo, 'logicloud'), new Vault(memoryKms(), 'test'));
     for (const name of names) {
       await putCluster(
         services,
@@ -58,6 +70,5 @@ export function useServices(names) {
       );
     }
   });
-  afterAll(() => server.close().closeAllConnections());
   return services;
 }

@@ -8,6 +8,7 @@ import { ended } from '../history.ts';
 import { terminationOutcome } from '../outcome.ts';
 import type { Services } from '../services.ts';
 import { type Fleet, settle } from '../settle.ts';
+import { tendDrafts } from './drafts.ts';
 import { cloudsIn, operationOf, type SweepTicket } from './scope.ts';
 
 function needsSettling({ phase, outbox, purging, clusters, readyClusters }: Head): boolean {
@@ -72,6 +73,7 @@ export async function finishSweep(
     stopOnError: false,
   });
   const brokenBatches = results.filter(({ swept }) => !swept).length;
+  if (ticket.whole) await tendDrafts(store);
   if (ticket.whole)
     await measure(
       services,

@@ -1,0 +1,77 @@
+import { configMap, on, secret, user } from '../support/documents.js';
+import { clusters } from '../support/kubectl.js';
+
+const deployer = (...verbs) => ({
+  name: 'deployer',
+  rules: [{ apiGroups: ['apps'], resources: ['deployments'], verbs }],
+});
+
+export const FIRST = {
+  ...on('a'),
+  members: [{ name: 'alice', roles: ['edit'] }, user('bob', 'deployer')],
+  roles: [deployer('get', 'patch')],
+  quota: { pods: 5 },
+  limits: { default: { cpu: '100m' } },
+  manifests: [configMap('old', { n: '1' }), secret('key', { n: '1' })],
+};
+
+export const SECOND = {
+  ...on('a'),
+  labels: { tier: 'gold' },
+  members: [{ name: 'carol', roles: ['view'] }, user('bob', 'deployer')],
+  roles: [deployer('get')],
+  quota: { pods: 9 },
+  manifests: [configMap('new', { n: '2' }), secret('key', { n: '2' })],
+};
+
+/** With nobody to be issued credentials, a second apply has the very inputs of the first. */
+export const PLAIN = { ...FIRST, members: [user('bob', 'deployer')] };
+
+export const applied = (spec) => async (world) => {
+  await world.apply(spec);
+  await world.idle();
+};
+
+async function drift(world) {
+  const { a } = clusters;
+  await Promise.all([
+    a.patch(`-n ${world.id} quota logicloud`, { spec: { hard: { pods: '99', secrets: '1' } } }),
+    a.patch(`-n ${world.id} rolebinding logicloud:role:deployer`, { subjects: [{ kind: 'User', name: 'intruder' }] }),
+    a.must(`-n ${world.id} delete configmap/old rolebinding/logicloud:clusterrole:edit`),
+  ]);
+}
+
+const accountsOf = (world) => clusters.a.names(`-n logicloud-system sa -l logicloud/project=${world.id}`);
+
+/** `given` runs with no fault. `act` makes the request, and `verify` checks what a comparison of two runs cannot. */
+export const SCENARIOS = {
+  apply: { act: (world) => world.apply(FIRST) },
+  update: { given: applied(FIRST), act: (world) => world.apply(SECOND) },
+  'leaving a cluster': {
+    clusters: ['a', 'b'],
+    given: applied({ ...FIRST, ...on('a', 'b') }),
+    act: (world) => world.apply(FIRST, { allowRemoval: ['b'] }),
+  },
+  revoke: {
+    async given(world) {
+      await applied(FIRST)(world);
+      world.accounts = await accountsOf(world);
+    },
+    act: (world) => world.post('members/alice/revoke'),
+    verify: async (world) => expect(await accountsOf(world)).not.toContain(world.accounts[0]),
+  },
+  terminate: { given: applied(PLAIN), act: (world) => world.post('terminate') },
+  delete: { given: applied(FIRST), act: (world) => world.api('DELETE', world.path()) },
+  sweep: {
+    async given(world) {
+      await applied(FIRST)(world);
+      await drift(world);
+    },
+    act: (world) => world.start('reconcile', {}),
+  },
+  'joining a cluster': {
+    clusters: ['a', 'b'],
+    given: applied({ ...FIRST, clusters: { selector: 'name=a' } }),
+    act: (world) => world.addCluster('b', { name: 'a' }),
+  },
+};

@@ -1,0 +1,83 @@
+import { gunzipSync } from 'node:zlib';
+import { paginateScan } from '@aws-sdk/client-dynamodb';
+import { DAY } from '../../lib/model/duration.ts';
+import { clusters } from '../support/kubectl.js';
+import { eventually } from '../support/process.js';
+
+const KINDS = 'ns,sa,quota,limits,netpol,role,rolebinding,cm,secret';
+/** These tell how a run went, or are random. That the hashes are right shows in a sweep that writes nothing. */
+const OF_THE_RUN = new Set(
+  'generation tried stamped former repaired readyAt counter firstCounter digest fingerprint inputs withdrawn sealedConnection version at resourceVersion creationTimestamp managedFields'.split(
+    ' ',
+  ),
+);
+
+function comparable(world, value) {
+  const kept = (key, inner) => {
+    if (key === 'logicloud/record') return JSON.parse(inner);
+    if (key === 'intent') return { running: inner.status === 'Running' };
+    if (key === 'inventory') return inner.toSorted((a, b) => (a.kind + a.name < b.kind + b.name ? -1 : 1));
+    return OF_THE_RUN.has(key) ? undefined : inner;
+  };
+  return JSON.parse(world.plain(JSON.stringify(value, kept)).replace(/OWNER-\d+/g, 'OWNER'));
+}
+
+/** What kubectl finds of the world on one cluster. */
+export async function objectsOn(world, cluster) {
+  const kubectl = clusters[cluster];
+  return (await kubectl.get(`${KINDS} -A -l logicloud/project=${world.id}`))?.items ?? [];
+}
+
+/** Deleting takes a cluster a few seconds, which are not Logicloud's. */
+export async function clustersOf(world) {
+  const settled = (cluster) =>
+    eventually(async () => {
+      const objects = await objectsOn(world, cluster);
+      expect(objects.filter(({ metadata }) => metadata.deletionTimestamp)).toEqual([]);
+      return objects.map((object) => [`${cluster} ${object.kind} ${object.metadata.name}`, object]);
+    });
+  return comparable(world, Object.fromEntries((await Promise.all(world.clusters.map(settled))).flat()));
+}
+
+export async function rowsOf(world) {
+  const rows = [];
+  for await (const { Items } of paginateScan({ client: world.dynamo.client }, { TableName: world.id })) {
+    rows.push(
+      ...Items.map(({ pk, sk, data }) => ({ key: `${pk.S} ${sk.S}`, text: data.S ?? gunzipSync(data.B).toString() })),
+    );
+  }
+  return rows;
+}
+
+async function tableOf(world) {
+  const rows = (await rowsOf(world))
+    .filter(({ key }) => !/^(HISTORY|EXECUTION)#| USAGE$/.test(key))
+    .map(({ key, text }) => ({ key: world.plain(key), record: key.includes(' CHUNK#') ? 'sealed' : JSON.parse(text) }));
+  return comparable(
+    world,
+    rows.sort((a, b) => a.key.localeCompare(b.key)),
+  );
+}
+
+/** The clusters after one sweep, and the table once its tombstones are due. By then a sweep may write nothing. */
+export async function outcomeOf(world) {
+  await world.idle();
+  world.clock.skip(10_000);
+  await world.sweep();
+  const onClusters = await clustersOf(world);
+  await world.sweep();
+  world.clock.skip(DAY + 1000);
+  await world.sweep();
+  const table = await tableOf(world);
+  const before = world.writes.length;
+  await world.sweep();
+  const lastHeard = world.events.findLast(({ type }) => type === 'Logical Cloud Phase Changed')?.detail.phase;
+  return {
+    clusters: onClusters,
+    table,
+    lastHeard,
+    writesAtRest: world.writes.slice(before),
+    locked: table.filter(({ record }) => record.lease || record.outbox).map(({ key }) => key),
+    laggingReads: world.laggingReads,
+  };
+}

@@ -1,0 +1,208 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { namedError } from '../../lib/local/functions.ts';
+import { MACHINE_PREFIX, StepFunctions } from '../../lib/local/step-functions.ts';
+import { SECOND } from '../../lib/model/duration.ts';
+import { FUNCTION_NAMES, FUNCTIONS } from '../../lib/model/system.ts';
+import { LEASE_PATIENCE } from '../../lib/operations/lease.ts';
+import { cloud, project, unique } from '../support/documents.js';
+import { clusters } from '../support/kubectl.js';
+import { memoryKms, useMemoryDynamo } from '../support/services.js';
+import { Clock } from './clock.js';
+import { Environment } from './environment.js';
+
+// Each file in functions/ then exports its task itself, to be run with the services of an Environment.
+jest.doMock('../../lib/operations/lambda.ts', () => ({ lambda: (task) => task }));
+const TASKS = Object.fromEntries(FUNCTION_NAMES.map((name) => [name, require(`../../functions/${name}.ts`).handler]));
+
+/** An installation of its own: the real handlers and state machines, a table in memory, and the shared control planes. */
+class World {
+  /** The name of its table, its project and its namespace. */
+  id = unique('w');
+  clock = new Clock();
+  kms = memoryKms();
+  executions = [];
+  machines = new StepFunctions(this, (execution) => this.executions.push(execution));
+  environments = [];
+  busy = new Set();
+  /** Every write since arm(), named so that the same one has the same name in another run. */
+  writes = [];
+  events = [];
+  errors = [];
+  laggingReads = [];
+  /** Clusters that refuse connections. */
+  down = new Set();
+  /** Lets the clock jump over the Wait states. */
+  hurried = false;
+
+  constructor(dynamo) {
+    this.dynamo = dynamo;
+    this.endpoint = dynamo.endpoint;
+  }
+
+  /** The same for any two runs that did the same. */
+  plain(text) {
+    return text
+      .replaceAll(this.id, 'WORLD')
+      .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}T\d{9}-[0-9a-f]{6}/g, 'ID')
+      .replace(/\.[0-9a-f]{8}-(?=\d)/g, '.OWNER-')
+      .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME');
+  }
+
+  arm(fault) {
+    Object.assign(this, { writes: [], fault, struck: false });
+  }
+
+  reach(write) {
+    const name = this.plain(write);
+    const point = `${name} #${this.writes.filter((each) => each.startsWith(`${name} #`)).length + 1}`;
+    this.writes.push(point);
+    if (point !== this.fault?.point) return undefined;
+    this.struck = true;
+    return this.fault;
+  }
+
+  clusterAt(server) {
+    this.names ??= new Map(
+      Object.entries(clusters).map(([name, each]) => [each.config().clusters[0].cluster.server, name]),
+    );
+    return this.names.get(server);
+  }
+
+  async invoke(name, event) {
+    const warm = this.environments.find((each) => !each.dead && !this.busy.has(each));
+    const environment = warm ?? this.environments[this.environments.push(new Environment(this)) - 1];
+    environment.function = name;
+    this.busy.add(environment);
+    const run = () =>
+      TASKS[name](
+        { ...environment.services, deadline: Date.now() + FUNCTIONS[name].seconds * SECOND },
+        JSON.parse(JSON.stringify(event)),
+      );
+    const [{ value, reason }] = await Promise.allSettled([this.clock.run(run)]);
+    this.busy.delete(environment);
+    if (environment.dead) {
+      this.clock.skip(LEASE_PATIENCE);
+      throw namedError('Lambda.Unknown', 'the function died');
+    }
+    if (reason) throw reason;
+    if (!this.hurried || !value?.waiting) return JSON.parse(JSON.stringify(value ?? null));
+    this.clock.skip(value.seconds * SECOND);
+    return { ...value, seconds: 0 };
+  }
+
+  start(machine, input, name) {
+    const request = { stateMachineArn: MACHINE_PREFIX + machine, name, input: JSON.stringify(input) };
+    try {
+      return this.machines.start(request).executionArn;
+    } catch (error) {
+      if (error.name !== 'ExecutionAlreadyExists') throw error;
+    }
+  }
+
+  get running() {
+    return [...this.machines.running.values()].map(({ execution }) => execution);
+  }
+
+  isRunning(machine, name) {
+    return this.running.some((each) => each.name === name && each.stateMachineArn === MACHINE_PREFIX + machine);
+  }
+
+  /** Waits until nothing runs but what is frozen. */
+  async idle() {
+    const frozen = () => [...this.busy].filter((each) => each.frozen && !this.fault?.thawed).length;
+    for (
+      const giveUpAt = performance.now() + 150 * SECOND;
+      this.running.length > frozen() || this.busy.size > frozen();
+      await sleep(20)
+    ) {
+      if (performance.now() > giveUpAt)
+        throw new Error(`it does not end: ${JSON.stringify([this.running, await this.status()])}`);
+    }
+  }
+
+  /** As a client would, it asks again when no answer or a server error came. */
+  async attempt(httpMethod, target, body) {
+    const { pathname: path, searchParams } = new URL(target, 'http://127.0.0.1');
+    const event = {
+      httpMethod,
+      path,
+      multiValueQueryStringParameters: Object.fromEntries([...searchParams].map(([key, value]) => [key, [value]])),
+      body: body && JSON.stringify(body),
+      requestContext: { identity: { user: 'test' } },
+    };
+    const reply = await this.invoke('api', event)
+      .then((first) => (first.statusCode >= 500 ? Promise.reject(first) : first))
+      .catch(() => this.invoke('api', event));
+    return { status: reply.statusCode, body: JSON.parse(Buffer.from(reply.body, 'base64').toString() || 'null') };
+  }
+
+  async api(method, target, body) {
+    const reply = await this.attempt(method, target, body);
+    if (reply.status >= 300) throw new Error(`${method} ${target}: ${reply.body.detail}`);
+    return reply.body;
+  }
+
+  path(rest = '', name = 'team') {
+    return `/v1/projects/${this.id}/logical-clouds/${name}${rest}`;
+  }
+
+  put(spec, name = 'team') {
+    const namespace = name === 'team' ? this.id : `${this.id}-${name}`;
+    return this.api('PUT', this.path('', name), cloud(`${this.id}/${name}`, { namespace, ...spec }));
+  }
+
+  putProject(spec) {
+    return this.api('PUT', `/v1/projects/${this.id}`, project(this.id, { adoptable: [this.id], ...spec }));
+  }
+
+  addCluster(name, labels = { name }) {
+    const spec = { kubeconfig: { inline: readFileSync(clusters[name].kubeconfig, 'utf8') } };
+    return this.api('PUT', `/v1/clusters/${name}`, {
+      apiVersion: 'logicloud/v1',
+      kind: 'Cluster',
+      metadata: { name, labels },
+      spec,
+    });
+  }
+
+  post(action, body) {
+    return this.api('POST', this.path(`/${action}`), body);
+  }
+
+  async apply(spec, options) {
+    const { status } = await this.put(spec);
+    return this.post('apply', { revision: status.revision, ...options });
+  }
+
+  async status(name) {
+    return (await this.attempt('GET', this.path('/status?quota=swept', name))).body;
+  }
+
+  async sweep() {
+    this.start('reconcile', {});
+    await this.idle();
+  }
+
+  close() {
+    this.machines.close();
+    for (const environment of this.environments) environment.close();
+  }
+}
+
+/** Returns a function that runs some work in a new world, which has the named clusters and a project. */
+export function useWorlds() {
+  const dynamo = useMemoryDynamo();
+  return async (names, work) => {
+    const world = new World(dynamo);
+    try {
+      await dynamo.createTable(world.id);
+      await world.putProject({});
+      for (const name of names) await world.addCluster(name);
+      await world.idle();
+      return await work(Object.assign(world, { clusters: names }));
+    } finally {
+      world.close();
+    }
+  };
+}

@@ -1,0 +1,18 @@
+import { SCENARIOS } from '../harness/scenarios.js';
+import { CRASHES, crash, deviations } from '../harness/trials.js';
+import { useWorlds } from '../harness/world.js';
+import { share } from '../support/depth.js';
+
+const inWorld = useWorlds();
+
+test.concurrent.each(Object.keys(SCENARIOS))(
+  '%s ends as a clean run does, whichever write it fails at',
+  async (name) => {
+    const scenario = SCENARIOS[name];
+    const clean = await crash(inWorld, scenario);
+    const faults = clean.points.flatMap((point) => CRASHES.map((mode) => ({ point, mode })));
+    expect(clean.points.length).toBeGreaterThan(4);
+    const found = await deviations(name, clean, share(faults, 2), (fault) => crash(inWorld, scenario, fault));
+    expect(found.join('\n\n')).toBe('');
+  },
+);

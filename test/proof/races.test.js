@@ -1,0 +1,123 @@
+import { applied, FIRST, PLAIN, SCENARIOS, SECOND } from '../harness/scenarios.js';
+import { outcomeOf } from '../harness/snapshot.js';
+import { deviations, race } from '../harness/trials.js';
+import { useWorlds } from '../harness/world.js';
+import { depth, share } from '../support/depth.js';
+import { on } from '../support/documents.js';
+import { clusters } from '../support/kubectl.js';
+import { eventually } from '../support/process.js';
+
+const inWorld = useWorlds();
+
+const RIVALS = {
+  'a terminate': (world) => world.post('terminate'),
+  'a newer apply': (world) => world.apply({ ...PLAIN, quota: { pods: 2 } }),
+  'the same apply again': (world) => world.post('apply'),
+  'a sweep': (world) => world.start('reconcile', {}),
+  'an apply that stays there': (world) => world.apply({ ...FIRST, ...on('a', 'b') }),
+  'an abort by hand': (world) => {
+    for (const execution of world.running) world.machines.stop(execution);
+  },
+};
+
+const PAIRS = [
+  ['apply', 'a terminate'],
+  ['apply', 'a newer apply'],
+  ['apply', 'a sweep'],
+  ['apply', 'an abort by hand'],
+  ['update', 'a terminate'],
+  ['update', 'a newer apply'],
+  ['update', 'a sweep'],
+  ['terminate', 'the same apply again'],
+  ['terminate', 'a sweep'],
+  ['terminate', 'an abort by hand'],
+  ['leaving a cluster', 'an apply that stays there'],
+  ['revoke', 'a newer apply'],
+  ['sweep', 'a terminate'],
+  ['sweep', 'a newer apply'],
+  ['sweep', 'a sweep'],
+];
+
+test.concurrent.each(share(PAIRS, 5))(
+  '%s, overtaken at any write by %s, ends as if they ran in turn',
+  async (name, by) => {
+    const run = (how) => race(inWorld, SCENARIOS[name], RIVALS[by], how);
+    const clean = await run();
+    const cases = clean.points.flatMap((point) => [true, false].map((stale) => ({ point, stale })));
+    expect((await deviations(`${name} against ${by}`, clean, share(cases, 3), run)).join('\n\n')).toBe('');
+  },
+);
+
+test.concurrent('a stale worker cannot delete the namespace that a newer apply has kept', async () => {
+  const point = 'work: a DELETE /api/v1/namespaces/WORLD #1';
+  const trial = await race(inWorld, SCENARIOS.terminate, RIVALS['the same apply again'], { point, stale: true });
+  expect(trial).toMatchObject({ struck: true, outcome: { lostItsNamespace: false, lastHeard: 'Ready' } });
+});
+
+test.concurrent('of 20 applies at once, with sweeps between them, the one that was accepted last wins', () =>
+  inWorld(['a', 'b'], async (world) => {
+    const version = (pods) => ({ ...(pods % 2 ? FIRST : SECOND), ...on('a', 'b'), quota: { pods } });
+    const requests = Array.from({ length: 20 }, async (_, index) => {
+      const operation = await world.apply(version(index + 1));
+      if (index % 5 === 0) world.start('reconcile', {});
+      return [operation.id, index + 1];
+    });
+    const podsOf = new Map(await Promise.all(requests));
+    await world.idle();
+    const { operation, phase } = await world.status();
+    expect(phase).toBe('Ready');
+    const { items } = await world.api('GET', world.path('/operations'));
+    expect(items.filter(({ type, status }) => type === 'apply' && status !== 'Running')).toHaveLength(20);
+
+    const fresh = await inWorld(['a', 'b'], async (other) => {
+      await other.apply(version(podsOf.get(operation.id)));
+      return outcomeOf(other);
+    });
+    expect(await outcomeOf(world)).toMatchObject({ clusters: fresh.clusters, locked: [], writesAtRest: [] });
+  }));
+
+test.concurrent('a cluster that is removed while a logical cloud joins it is either refused or left empty', async () => {
+  const joining = SCENARIOS['joining a cluster'];
+  const { points } = await race(inWorld, joining, () => undefined);
+  const answers = new Set();
+  for (const point of share(points, 2)) {
+    let answer;
+    const remove = async (world) => {
+      answer = (await world.attempt('DELETE', '/v1/clusters/b')).status;
+    };
+    const { outcome } = await race(inWorld, joining, remove, { point, stale: true });
+    const onB = Object.keys(outcome.clusters).filter((key) => key.startsWith('b '));
+    const recordsOfB = outcome.table.filter(({ key }) => key.startsWith('CLUSTER#b'));
+    expect({ point, answer, held: onB.length > 0, recorded: recordsOfB.length > 0 }).toEqual(
+      answer === 200
+        ? { point, answer, held: false, recorded: false }
+        : { point, answer: 409, held: true, recorded: true },
+    );
+    expect(outcome).toMatchObject({ locked: [], writesAtRest: [], lastHeard: 'Ready' });
+    answers.add(answer);
+  }
+  expect(answers.size).toBeGreaterThanOrEqual(depth(1, 2));
+});
+
+test.concurrent('every task of old executions can be redriven, and every event repeated, and nothing is undone', () =>
+  inWorld(['a'], async (world) => {
+    const calls = [];
+    const invoke = world.invoke.bind(world);
+    world.invoke = (name, event) => (name === 'api' || calls.push([name, event])) && invoke(name, event);
+    await applied(FIRST)(world);
+    world.start('terminate', { project: world.id, logicalCloud: 'team' }, 'by-hand');
+    await world.idle();
+    await applied(SECOND)(world);
+    world.invoke = invoke;
+    const before = await outcomeOf(world);
+    const { uid } = (await clusters.a.get(`namespace ${world.id}`)).metadata;
+
+    world.arm();
+    for (const [name, event] of calls) await world.invoke(name, event);
+    for (const input of [{}, {}, { resume: true }, { resume: true }]) world.start('reconcile', input);
+    await world.idle();
+    expect(calls.length).toBeGreaterThan(12);
+    expect(world.writes).toEqual([]);
+    expect(await outcomeOf(world)).toEqual(before);
+    await eventually(async () => expect((await clusters.a.get(`namespace ${world.id}`)).metadata.uid).toBe(uid));
+  }));
