@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { type LogicalCloud, logicalCloud } from '../model/logical-cloud.ts';
 import { masked } from '../model/masking.ts';
+import { pausesIn } from '../model/pause.ts';
 import { type Head, isProtected } from '../model/records.ts';
+import { name } from '../model/schema.ts';
 import { abandonment, cloudStatus } from '../model/status.ts';
 import {
   type CloudSummary,
@@ -35,6 +37,8 @@ function summaryOf(head: Head, outcome?: Outcome): CloudSummary {
       readyClusters,
       protected: isProtected(head),
       updatedAt: latest.createdAt,
+      set: head.set,
+      pauses: pausesIn(head),
       outcome,
     },
   };
@@ -82,11 +86,16 @@ export const cloudRoutes = [
       summary: 'Store a revision, and touch no cluster',
       statuses: [200, 201],
       guarded: true,
+      query: { set: name.optional().describe('The set of documents that it comes from. Default: as before') },
       body: document('LogicalCloud', logicalCloud),
       response: cloudView,
     },
     async (call) => {
-      const { head, document: stored, outcome } = await putCloud(call.services, cloudIn(call), call.body, call.write);
+      const {
+        head,
+        document: stored,
+        outcome,
+      } = await putCloud(call.services, cloudIn(call), call.body, call.write, call.query);
       return {
         body: viewOf(head, stored, outcome),
         version: head.latest.number,

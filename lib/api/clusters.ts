@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { cluster } from '../model/cluster.ts';
 import { MASK } from '../model/names.ts';
+import { pausesIn } from '../model/pause.ts';
 import { documentPlan } from '../model/plan.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import { type ClusterView, clusterView, type Outcome, pageOf, removedCluster } from '../model/views.ts';
@@ -29,6 +30,8 @@ function viewOf(record: ClusterRecord, outcome?: Outcome): ClusterView {
       lostAt: lost?.since,
       message: lost?.message,
       strays,
+      drain: record.drain,
+      pauses: pausesIn(record),
       outcome,
     },
   };

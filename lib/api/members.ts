@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { DAY, MINUTE, parseDuration } from '../model/duration.ts';
 import { checkedText, name } from '../model/schema.ts';
 import { operation } from '../model/status.ts';
-import { issuedKubeconfig, issuedToken } from '../model/views.ts';
+import { accessPage, issuedKubeconfig, issuedToken } from '../model/views.ts';
 import { issueKubeconfig, issueToken } from '../operations/credentials.ts';
+import { grantsOf } from '../operations/grants.ts';
 import { revoke } from '../operations/requests.ts';
 import { CLOUD_PATH } from './clouds.ts';
 import { cloudIn, cursor, options, route } from './route.ts';
@@ -20,6 +21,17 @@ const duration = checkedText((text) => {
   .describe(`How long a token lasts. Default: ${DEFAULT_DURATION}`);
 
 export const memberRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: `${CLOUD_PATH}/access`,
+      id: 'listAccess',
+      summary: 'Who has which role, read from the clusters and paged by cluster',
+      query: { cursor },
+      response: accessPage,
+    },
+    async (call) => ({ body: await grantsOf(call.services, cloudIn(call), call.query.cursor) }),
+  ),
   route(
     {
       method: 'POST',

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parse } from '../model/schema.ts';
+import { name, parse } from '../model/schema.ts';
 import { operation } from '../model/status.ts';
 import { pageOf } from '../model/views.ts';
 import { findOperation, listOperations } from '../operations/history.ts';
@@ -73,10 +73,14 @@ export const operationRoutes = [
     }),
   ),
   route(
-    { ...started, path: '/v1/reconcile', id: 'reconcileFleet', summary: 'Sweep the fleet now' },
-    async ({ services, write }) => ({
-      body: await requestSweep(services, undefined, write),
-    }),
+    {
+      ...started,
+      path: '/v1/reconcile',
+      id: 'reconcileFleet',
+      summary: 'Sweep the fleet now',
+      body: options({ cluster: name.optional().describe('Only this one') }),
+    },
+    async ({ services, body, write }) => ({ body: await requestSweep(services, undefined, write, body.cluster) }),
   ),
 
   route(

@@ -2,8 +2,10 @@ import * as z from 'zod';
 import { cloudRoutes } from './clouds.ts';
 import { clusterRoutes } from './clusters.ts';
 import { memberRoutes } from './members.ts';
+import { moveRoutes } from './moves.ts';
 import { describeApi } from './openapi.ts';
 import { operationRoutes } from './operations.ts';
+import { pauseRoutes } from './pauses.ts';
 import { planRoutes } from './plans.ts';
 import { projectRoutes } from './projects.ts';
 import { type Route, route } from './route.ts';
@@ -15,6 +17,8 @@ export const ROUTES: readonly Route[] = [
   ...operationRoutes,
   ...memberRoutes,
   ...planRoutes,
+  ...pauseRoutes,
+  ...moveRoutes,
   route(
     {
       method: 'GET',

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../model/duration.ts';
 import { type CloudId, cloudName } from '../model/names.ts';
+import { endsRecords } from '../model/records.ts';
 import type { CloudStatus, Operation } from '../model/status.ts';
+import { count } from '../model/text.ts';
 import { ApiError, type Client, cloudPath, unlessMissing } from './client.ts';
+import { statusOf } from './clouds.ts';
 import { EXIT, type Exit } from './exit.ts';
 import type { Progress } from './output/progress.ts';
-import { tell } from './output/terminal.ts';
+import { tell, warn } from './output/terminal.ts';
 
 /** Long enough for a local host to restart. */
 const OUTAGE_OUTLASTED = 30 * SECOND;
@@ -19,7 +22,7 @@ export interface Followed {
 }
 
 /** Asks often at first, since most operations end within a second, and rides out a short outage. */
-async function poll<T>(deadline: number, look: () => Promise<T>, isOver: (seen: T) => boolean): Promise<T> {
+export async function poll<T>(deadline: number, look: () => Promise<T>, isOver: (seen: T) => boolean): Promise<T> {
   let heardAt = Date.now();
   for (let pause = 50; ; pause = Math.min(pause * 1.1, SECOND)) {
     await sleep(Math.max(0, Math.min(pause, deadline - Date.now())));
@@ -59,23 +62,21 @@ export function follow(
   client: Client,
   id: CloudId,
   started: Operation,
-  watch: { progress: Progress; deadline: number; abandoned?: readonly string[] },
+  watch: { progress?: Progress; deadline: number; abandoned?: readonly string[] },
 ): Promise<Followed> {
   let operation = started;
   const look = async (): Promise<Followed> => {
-    const status = await unlessMissing(
-      client.whole<CloudStatus>('GET', cloudPath(id, '/status'), undefined, { quota: 'applied' }),
-    );
+    const status = await unlessMissing(statusOf(client, id));
     const current = status?.operation;
     const stillOurs = current !== undefined && (current.id === operation.id || standsInFor(current, operation));
     operation = stillOurs ? current : await client.get<Operation>(operationPath(operation));
-    if (stillOurs || !status) watch.progress.show(status ?? { ...id, clusters: [] }, watch.abandoned);
+    if (stillOurs || !status) watch.progress?.show(status ?? { ...id, clusters: [] }, watch.abandoned);
     return { id, operation, status };
   };
-  // A deletion's outcome is written a moment before its records go.
+  // The outcome of a deletion or a release is written a moment before its records go.
   const isOver = (seen: Followed) =>
     seen.operation.status !== 'Running' &&
-    !(seen.status?.operation?.type === 'delete' && seen.status.phase === 'Terminated');
+    !(endsRecords(seen.status?.operation) && seen.status?.phase === 'Terminated');
   return poll(watch.deadline, look, isOver);
 }
 
@@ -102,5 +103,21 @@ export function explain({ id, operation, status }: Followed): void {
       `Stopped waiting for ${name}; the ${operation.type} goes on. "logicloud status ${name} --watch" follows it.`,
       'yellow',
     );
+  else if (status?.clusters.some(({ held }) => held === 'pause'))
+    tell(`${name}: the sweep applies it when the pause ends, or on "logicloud resume".`, 'yellow');
   else if (operation.onlyUnreachable) tell(`${name}: the sweep finishes the job when the cluster is back.`, 'yellow');
+}
+
+/** The last words on an apply, or on the deletion of what it pruned. */
+export function conclude(result: Followed, say: (text: string) => void): void {
+  const { id, status, operation } = result;
+  explain(result);
+  if (operation.type === 'delete' && operation.status === 'Succeeded') say(`${cloudName(id)} is deleted`);
+  if (!status) return;
+  if (status.phase === 'Ready' && status.clusters.length === 0)
+    warn(`${cloudName(id)} chooses no cluster. It joins one as soon as one matches`);
+  const ready = status.clusters.filter(({ phase }) => phase === 'Ready').length;
+  say(
+    `${cloudName(id)} is ${status.phase}: revision ${status.revision}, Ready on ${ready} of ${count(status.clusters.length, 'cluster')}`,
+  );
 }

@@ -16,7 +16,7 @@ export const READ = [
   'v1/projects/*/operations',
   'v1/projects/*/logical-clouds',
   CLOUD,
-  ...['status', 'revisions', 'abandoned', 'operations', 'operations/*'].map((rest) => `${CLOUD}/${rest}`),
+  ...['status', 'access', 'revisions', 'abandoned', 'operations', 'operations/*'].map((rest) => `${CLOUD}/${rest}`),
   'v1/operations',
   'v1/operations/*',
 ].map((path) => `GET/${path}`);

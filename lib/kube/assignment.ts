@@ -24,4 +24,6 @@ export interface Assignment extends Tenancy {
   reclaim: boolean;
   /** Write only what the inputs changed, and report hand edits. */
   reportOnly: boolean;
+  /** Take away only the access that Logicloud gave, and leave what was given by hand. */
+  sparing?: boolean;
 }

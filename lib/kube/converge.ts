@@ -12,7 +12,7 @@ import { namespaceRef } from './namespace.ts';
 import { type Site, together } from './site.ts';
 import { ensureAll, retryAfterPruning, type Stage, stageOf } from './stages.ts';
 import { reclaim, survey } from './survey.ts';
-import { grantsAccess, withdraw } from './withdraw.ts';
+import { grantedBy, grantsAccess, withdraw } from './withdraw.ts';
 
 /** How far the work got. It is filled in as it goes, so that it also tells of work that was cut short. */
 export interface Progress {
@@ -45,6 +45,7 @@ function enter(site: Site, assignment: Assignment, wanted: readonly Desired[]): 
     // Dropping the digest records that the object may be half changed, which a later run must not take for drift.
     site.note(ref, {
       manifest,
+      granted: grantedBy(desired, entry?.granted),
       digest: entry?.digest === digestOf(desired, assignment) ? entry.digest : undefined,
     });
   }
@@ -92,7 +93,7 @@ async function checkHealth(site: Site, wanted: readonly Desired[], progress: Pro
   }
 }
 
-/** Only takes access away, for a logical cloud whose operation was stopped. */
+/** Only takes access away, for a logical cloud that is stopped or paused. */
 export async function withdrawOnly(site: Site, assignment: Assignment, progress: Progress): Promise<void> {
   const { standing } = await survey(site, assignment);
   if (standing.is === 'newer') return void site.problems.push(standing.message);

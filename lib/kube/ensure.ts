@@ -5,12 +5,13 @@ import { type Desired, isDefinition, isGuardrail, type KubeObject, keyOf, titleO
 import type { Assignment } from './assignment.ts';
 import { builtInKind } from './discovery.ts';
 import { isRejected } from './errors.ts';
-import { digestOf, examine, isFleeting, refuseUnlessOurs, type Verdict } from './examine.ts';
+import { digestOf, examine, isFleeting, refuseUnlessOurs, takeIfReleased, type Verdict } from './examine.ts';
 import { fingerprintOf, snapshotOf } from './fingerprint.ts';
 import { generatedPatch } from './generated.ts';
 import { ailmentOf } from './health.ts';
 import { namespaceRef } from './namespace.ts';
 import { driftIn, type Site, within } from './site.ts';
+import { grantedBy } from './withdraw.ts';
 
 /** `held`: it needs a write that may not be made yet. `drifted`: it was edited by hand and is only reported. */
 export type Outcome = 'done' | 'held' | 'drifted';
@@ -81,6 +82,7 @@ async function bring(
   hold: boolean,
 ): Promise<Outcome> {
   const { ref } = desired;
+  if (found) takeIfReleased(site, assignment, desired, found);
   if (found && !site.owns(ref, found)) site.forget(ref);
   if (found) refuseUnlessOurs(site, desired, found);
   if (found?.metadata.deletionTimestamp) {
@@ -112,6 +114,7 @@ async function bring(
     ...observed,
     digest,
     manifest: desired.manifest,
+    granted: grantedBy(desired),
     seen: undefined,
     fleeting: isFleeting(desired) || undefined,
   });

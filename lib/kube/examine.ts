@@ -5,7 +5,7 @@ import { cloudName } from '../model/names.ts';
 import { type Desired, isBinding, isDefinition, isKind, type KubeObject, ownerOf } from '../model/object.ts';
 import type { Assignment } from './assignment.ts';
 import { isRejected, Rejected } from './errors.ts';
-import { contentOf, isUnchanged, ownedFields } from './fingerprint.ts';
+import { appliedByUs, contentOf, isUnchanged, ownedFields } from './fingerprint.ts';
 import { generatedDifferences, touchesImmutable } from './generated.ts';
 import type { Site } from './site.ts';
 
@@ -30,6 +30,18 @@ export function isFleeting({ object }: Desired): boolean {
     isKind(object, { apiVersion: 'batch/v1', kind: 'Job' }) &&
     typeof dig(object, 'spec', 'ttlSecondsAfterFinished') === 'number'
   );
+}
+
+/** Adopting a namespace that was released takes back those of Logicloud's own objects there that are wanted again. */
+export function takeIfReleased(
+  site: Site,
+  { adopt, namespace, privileged }: Assignment,
+  { ref, manifest }: Desired,
+  live: KubeObject,
+): void {
+  const inReach = ref.namespace === namespace || (privileged && (!manifest || ref.namespace === undefined));
+  if (adopt && inReach && !site.owns(ref, live) && !ownerOf(live) && appliedByUs(live))
+    site.note(ref, { uid: live.metadata.uid });
 }
 
 export function refuseUnlessOurs(site: Site, { ref }: Desired, live: KubeObject): void {

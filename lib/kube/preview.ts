@@ -7,11 +7,12 @@ import type { Change } from '../model/plan.ts';
 import type { InventoryEntry } from '../model/records.ts';
 import { shorten } from '../model/text.ts';
 import { address } from './address.ts';
+import { adoptionWarnings } from './adoption.ts';
 import type { Assignment, Tenancy } from './assignment.ts';
 import { checkBorrowedRoles, droppedFrom } from './converge.ts';
 import { kindsDefinedBy } from './discovery.ts';
 import { isRejected } from './errors.ts';
-import { examine, REPLACE_ANNOTATION, refuseUnlessOurs } from './examine.ts';
+import { examine, REPLACE_ANNOTATION, refuseUnlessOurs, takeIfReleased } from './examine.ts';
 import { objection } from './hold-namespace.ts';
 import { isMark, markDifferences, marksFor, namespaceRef, releasedMarks } from './namespace.ts';
 import { type Site, together } from './site.ts';
@@ -78,6 +79,7 @@ async function previewOne(
 ): Promise<Change | undefined> {
   const { ref, object } = desired;
   return site.withLatest(ref, async (live) => {
+    if (live) takeIfReleased(site, assignment, desired, live);
     if (live) refuseUnlessOurs(site, desired, live);
     const verdict = await examine(site, desired, live, assignment);
     if (verdict.action === 'none' || verdict.action === 'retake') return undefined;
@@ -119,6 +121,7 @@ export async function previewApply(site: Site, assignment: Assignment): Promise<
   await checkBorrowedRoles(site, rendered);
 
   const wanted = [...rendered.generated, ...manifests];
+  if (live && standing.adopted) site.warnings.push(...(await adoptionWarnings(site, live, rendered, wanted)));
   const comingKinds = rendered.manifests.flatMap(kindsDefinedBy);
   const trialOf = ({ ref, manifest }: Desired): Trial => {
     if (ref.namespace === SYSTEM_NAMESPACE || isKind(ref, ...comingKinds)) return 'nowhere';

@@ -53,6 +53,8 @@ export class Site {
   readonly problems: string[] = [];
   /** What may. */
   readonly blockers: Blocker[] = [];
+  /** What a plan should tell, although it stops nothing. */
+  readonly warnings: string[] = [];
   /** Hand edits that were left in place, and those that were undone. */
   readonly drift: Drift[] = [];
   readonly repaired: Drift[] = [];

@@ -1,4 +1,4 @@
-import { dig, listAt, textAt } from '../model/json.ts';
+import { dig, digest, listAt, textAt } from '../model/json.ts';
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
 import { type Desired, isBinding, isKind, isRole, KINDS, type KubeObject, keyOf } from '../model/object.ts';
 import type { InventoryEntry } from '../model/records.ts';
@@ -16,6 +16,19 @@ function idOf(subject: unknown): string {
   return JSON.stringify(['kind', 'namespace', 'name'].map((field) => textAt(subject, field) ?? ''));
 }
 
+export function subjectHash(subject: unknown): string {
+  return digest(idOf(subject)).slice(0, 8);
+}
+
+/** What an inventory entry remembers of a binding's subjects. */
+export function grantedBy({ ref, object }: Desired, before: readonly string[] = []): string[] | undefined {
+  return isBinding(ref) ? [...new Set([...before, ...listAt(object, 'subjects').map(subjectHash)])] : undefined;
+}
+
+export function addedByHand({ granted }: InventoryEntry, live: KubeObject): unknown[] {
+  return listAt(live, 'subjects').filter((subject) => granted && !granted.includes(subjectHash(subject)));
+}
+
 /** The same for every ServiceAccount that an issued member has had, whatever its revocation counter. */
 function personOf(subject: unknown): string {
   return textAt(subject, 'namespace') === SYSTEM_NAMESPACE ? idOf(subject).replace(/-\d+"\]$/, '') : idOf(subject);
@@ -29,11 +42,18 @@ function narrowedSubjects(held: unknown[], wanted: unknown[]): unknown[] | undef
   return wanted.filter((subject) => people.has(personOf(subject)));
 }
 
-function narrowing(live: KubeObject, wanted: KubeObject | undefined): { field: string; kept: unknown[] } | undefined {
+function narrowing(
+  live: KubeObject,
+  wanted: KubeObject | undefined,
+  spared: readonly unknown[],
+): { field: string; kept: unknown[] } | undefined {
   const field = isBinding(live) ? 'subjects' : 'rules';
   // The rules of an aggregated ClusterRole are its controller's.
   if (wanted?.aggregationRule) return undefined;
-  const kept = (isBinding(live) ? narrowedSubjects : narrowedRules)(listAt(live, field), listAt(wanted, field));
+  const kept = (isBinding(live) ? narrowedSubjects : narrowedRules)(listAt(live, field), [
+    ...listAt(wanted, field),
+    ...spared.filter((each) => !listAt(wanted, field).some((other) => idOf(other) === idOf(each))),
+  ]);
   return kept && { field, kept };
 }
 
@@ -48,13 +68,15 @@ async function withdrawOne(
   site: Site,
   entry: InventoryEntry,
   wanted: Desired | undefined,
-  edited: boolean,
+  { edited, sparing }: { edited: boolean; sparing: boolean },
 ): Promise<true> {
+  let spared: unknown[] = [];
   // A deleted binding that holds a finalizer still grants, so it is emptied first. If that is refused, deleting may not be.
   let refusal: Rejected | undefined;
   try {
     await site.withLatest(entry, async (live) => {
-      const change = live && site.owns(entry, live) ? narrowing(live, stillWanted(live, wanted)) : undefined;
+      spared = live && sparing ? addedByHand(entry, live) : [];
+      const change = live && site.owns(entry, live) ? narrowing(live, stillWanted(live, wanted), spared) : undefined;
       if (!live || !change) return;
       site.saw(entry, await site.kube.patch(entry, live, { [change.field]: change.kept }));
       if (edited) site.repaired.push(...driftIn(entry, [{ path: [change.field] }]));
@@ -63,7 +85,7 @@ async function withdrawOne(
     if (wanted || !(error instanceof Rejected)) throw error;
     refusal = error;
   }
-  if (wanted) return true;
+  if (wanted || (spared.length > 0 && !refusal)) return true;
   await site.withLatest(entry, async (live) => {
     if (live && site.owns(entry, live) && !live.metadata.deletionTimestamp) await site.kube.delete(entry, live);
   });
@@ -83,8 +105,9 @@ export async function withdraw(site: Site, wanted: readonly Desired[], assignmen
       const desired = byKey.get(keyOf(entry));
       const asBefore =
         assignment !== undefined && desired !== undefined && entry.digest === digestOf(desired, assignment);
-      if (asBefore && assignment.reportOnly) return true;
-      return site.attempt(entry, () => withdrawOne(site, entry, desired, asBefore));
+      const sparing = assignment?.sparing === true;
+      if (asBefore && (assignment.reportOnly || sparing)) return true;
+      return site.attempt(entry, () => withdrawOne(site, entry, desired, { edited: asBefore, sparing }));
     }),
   );
   return results.every(Boolean);

@@ -16,12 +16,13 @@ export function clusterStatusOf(head: Head, name: string, found: Placement | und
     blockers: placement?.blockers ?? [],
     quota: { hard: placement?.quota?.hard ?? {}, used: placement?.quota?.used ?? {} },
     adopted: placement?.adopted,
+    held: placement?.held,
     vacant: (placement?.generation === head.generation && !holdsObjects(placement)) || undefined,
     repaired: placement?.repaired,
   };
   if (placement?.generation === head.generation || head.intent?.type === 'stop') return status;
   const waiting = head.leaving.includes(name) ? 'Terminating' : placement?.lease ? 'Applying' : 'Pending';
-  return { ...status, phase: waiting, message: '', drift: [], blockers: [] };
+  return { ...status, phase: waiting, held: undefined, message: '', drift: [], blockers: [] };
 }
 
 /** Whether a head has finished leaving a cluster. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { pause } from './pause.ts';
 import { cursor } from './status.ts';
 
 const fieldChange = z.object({ path: z.string(), from: z.unknown().optional(), to: z.unknown().optional() });
@@ -21,6 +22,8 @@ const clusterPlan = z.object({
   needsConsent: z.boolean().describe('Apply leaves it only when it is named in allowRemoval'),
   changes: z.array(change),
   problems: z.array(z.string()).describe('What an apply would fail on'),
+  warnings: z.array(z.string()).describe('What adopting its namespace may disturb'),
+  pause: pause.optional().describe('Until it ends, only access is removed there'),
   unchecked: z.string().optional().describe('Why it could not be compared'),
 });
 export type ClusterPlan = z.output<typeof clusterPlan>;

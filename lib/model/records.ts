@@ -3,6 +3,7 @@ import type { EksCluster } from './iam.ts';
 import type { Selection } from './logical-cloud.ts';
 import type { CloudId } from './names.ts';
 import type { Owner, Ref } from './object.ts';
+import type { Pausable } from './pause.ts';
 import type { ProjectSpec } from './project.ts';
 import type { Labelled } from './selection.ts';
 import type { Blocker, CloudPhase, Drift, Operation, PlacementPhase, QuotaUse } from './status.ts';
@@ -24,7 +25,7 @@ export interface ProjectRecord extends Closable {
   version: number;
 }
 
-export interface ClusterRecord extends Labelled, Closable, Announcing {
+export interface ClusterRecord extends Labelled, Closable, Announcing, Pausable {
   description?: string;
   eks?: EksCluster;
   /** The UID of its kube-system namespace. */
@@ -75,7 +76,9 @@ export interface Identity {
   counter: number;
 }
 
-export interface Head extends Owner, Announcing {
+export interface Head extends Owner, Announcing, Pausable {
+  /** The set of documents that it was last applied with. */
+  set?: string;
   description?: string;
   latest: Revision;
   /** The newest applied revision. Absent before the first apply, and from the moment a termination is asked for. */
@@ -89,6 +92,8 @@ export interface Head extends Owner, Announcing {
   clusters: string[];
   /** Those of its clusters that it has consent to leave. */
   leaving: string[];
+  /** Clusters where its objects stay when it leaves, and which it does not join again. */
+  released?: string[];
   phase: CloudPhase;
   readyClusters: number;
   /** It is gone from every cluster and its records are being removed. Nothing can revive it. */
@@ -105,6 +110,8 @@ export interface InventoryEntry extends Ref {
   fingerprint?: string;
   /** Of the whole live object when its drift was reported, so that drift which stays the same costs nothing. */
   seen?: string;
+  /** Of a binding: short hashes of the subjects that Logicloud has given it, as opposed to those added by hand. */
+  granted?: string[];
   /** A Job with a TTL, whose going is no drift. */
   fleeting?: true;
 }
@@ -161,6 +168,8 @@ export interface Placement extends Owner, Announcing {
   quota?: QuotaUse & { at: string };
   /** When it first was Ready in this generation. */
   readyAt?: string;
+  /** What keeps the applied revision from this cluster, other than a fault. */
+  held?: 'pause';
   /** A removal has begun here and may have deleted the namespace. */
   removing?: boolean;
   former?: Former;
@@ -194,10 +203,19 @@ export function holdsObjects(placement: Placement | undefined): placement is Pla
 }
 
 export function isTermination(operation: Operation | undefined): boolean {
-  return operation?.type === 'terminate' || operation?.type === 'delete';
+  return operation?.type === 'terminate' || endsRecords(operation);
+}
+
+export function endsRecords(operation: Operation | undefined): boolean {
+  return operation?.type === 'delete' || operation?.type === 'release';
 }
 
 /** Storing `protected: true` is enough to protect, and only an apply lifts it. */
 export function isProtected({ applied, latest, phase }: Head): boolean {
   return applied?.revision.protected === true || (latest.protected && phase !== 'Terminating');
+}
+
+/** Whether leaving a cluster keeps the objects there. */
+export function isReleasing({ intent, released }: Head, cluster: string): boolean {
+  return intent?.type === 'release' || released?.includes(cluster) === true;
 }

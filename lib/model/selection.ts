@@ -5,6 +5,14 @@ import { type Labels, matches } from './selector.ts';
 export interface Labelled {
   name: string;
   labels: Labels;
+  drain?: Drain;
+}
+
+/** Every logical cloud leaves the cluster, and none joins it. With `release` their objects stay. */
+export interface Drain {
+  release: boolean;
+  actor: string;
+  at: string;
 }
 
 export function isAllowed(project: ProjectSpec, cluster: Labelled): boolean {
@@ -14,7 +22,7 @@ export function isAllowed(project: ProjectSpec, cluster: Labelled): boolean {
 export function isSelected(selection: Selection, project: ProjectSpec, cluster: Labelled): boolean {
   const { names, selector } = selection;
   const chosen = names?.includes(cluster.name) || (selector !== undefined && matches(selector, cluster.labels));
-  return chosen && isAllowed(project, cluster);
+  return chosen && !cluster.drain && isAllowed(project, cluster);
 }
 
 export function selectedNames(selection: Selection, project: ProjectSpec, clusters: readonly Labelled[]): string[] {

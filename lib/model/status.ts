@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { pause } from './pause.ts';
 
 export const cloudPhase = z.enum(['Defined', 'Applying', 'Ready', 'Degraded', 'Terminating', 'Terminated']);
 export type CloudPhase = z.output<typeof cloudPhase>;
@@ -32,7 +33,15 @@ const quotaUse = z.object({ hard: amounts, used: amounts });
 export type QuotaUse = z.output<typeof quotaUse>;
 
 const finding = z.object({
-  type: z.enum(['Repaired', 'Updated', 'Removed', 'Stray', 'Stopped', ...placementPhase.exclude(['Ready']).options]),
+  type: z.enum([
+    'Repaired',
+    'Updated',
+    'Removed',
+    'Stray',
+    'Stopped',
+    'Paused',
+    ...placementPhase.exclude(['Ready']).options,
+  ]),
   cluster: z.string(),
   logicalCloud: z.string().optional(),
   message: z.string(),
@@ -42,7 +51,7 @@ export type Finding = z.output<typeof finding>;
 export const operation = z
   .object({
     id: z.string(),
-    type: z.enum(['apply', 'terminate', 'delete', 'stop', 'revoke', 'reconcile']),
+    type: z.enum(['apply', 'terminate', 'delete', 'release', 'stop', 'revoke', 'reconcile']),
     project: z.string().optional(),
     logicalCloud: z.string().optional(),
     status: z.enum(['Running', 'Succeeded', 'Failed', 'Stopped', 'Superseded']),
@@ -67,6 +76,7 @@ const clusterStatus = z.object({
   blockers: z.array(blocker),
   quota: quotaUse,
   adopted: z.boolean().optional(),
+  held: z.enum(['pause']).optional().describe('What keeps the applied revision from it, other than a fault'),
   vacant: z.boolean().optional().describe("Logicloud has made nothing there, as when the namespace is somebody else's"),
   repaired: z
     .object({ at: z.string(), drift: z.array(drift) })
@@ -87,6 +97,9 @@ export const cloudStatus = z
     latestRevision: z.int(),
     protected: z.boolean(),
     operation: operation.optional(),
+    pauses: z.array(pause).describe('Those in force on any of the clusters of this page'),
+    released: z.array(z.string()).describe('Clusters on which it was released, and which it does not join again'),
+    issued: z.array(z.string()).describe('The members whose credentials Logicloud issues'),
     clusters: z.array(clusterStatus),
     next: cursor,
   })

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { cluster } from './cluster.ts';
 import { logicalCloud } from './logical-cloud.ts';
+import { pause } from './pause.ts';
 import { project } from './project.ts';
-import { cloudPhase, cursor } from './status.ts';
+import { cloudPhase, cursor, placementPhase } from './status.ts';
 
 // What the API returns. A document comes back with a `status`, which a PUT may carry and does not read.
 
@@ -27,6 +28,8 @@ export const clusterView = z
       lostAt: z.string().optional(),
       message: z.string().optional(),
       strays: z.array(z.string()).describe('Objects with an owner label that no record accounts for'),
+      drain: z.object({ release: z.boolean(), actor: z.string(), at: z.string() }).optional(),
+      pauses: z.array(pause),
       ...written,
     }),
   })
@@ -45,6 +48,8 @@ export const cloudSummary = z
       readyClusters: z.int(),
       protected: z.boolean(),
       updatedAt: z.string(),
+      set: z.string().optional().describe('The set of documents that it was last applied with'),
+      pauses: z.array(pause).describe('Its own; its status also has those of its clusters and the fleet'),
       ...written,
     }),
   })
@@ -98,3 +103,36 @@ export const problemDetails = z
     problems: z.array(z.object({ path: z.array(z.union([z.string(), z.int()])), message: z.string() })).optional(),
   })
   .meta({ id: 'Problem' });
+
+export const tenant = z
+  .object({
+    project: z.string(),
+    name: z.string(),
+    namespace: z.string(),
+    phase: placementPhase.describe('Pending where it has yet to join'),
+    message: z.string(),
+    protected: z.boolean(),
+    holds: z.enum(['namespace', 'adopted namespace', 'nothing']),
+    onlyHere: z.boolean().describe('It is on no other cluster'),
+  })
+  .meta({ id: 'Tenant' });
+export type Tenant = z.output<typeof tenant>;
+
+const grant = z
+  .object({
+    cluster: z.string(),
+    namespace: z.string().optional().describe('Absent for a right on the whole cluster'),
+    subject: z.object({ kind: z.string(), name: z.string(), namespace: z.string().optional() }),
+    member: z.string().optional(),
+    iamRole: z.string().optional(),
+    role: z.string().describe('As in ClusterRole/edit'),
+    binding: z.string(),
+    managed: z.boolean().describe('False where Logicloud did not make the binding, or did not put this subject in it'),
+  })
+  .meta({ id: 'Grant' });
+export type Grant = z.output<typeof grant>;
+
+export const accessPage = pageOf(grant).extend({
+  unchecked: z.array(z.object({ cluster: z.string(), reason: z.string() })),
+});
+export type AccessPage = z.output<typeof accessPage>;

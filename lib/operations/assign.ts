@@ -24,7 +24,7 @@ export async function tenancyOf(
 export function assign(
   tenancy: Tenancy,
   inputs: Inputs,
-  how: Pick<Assignment, 'generation' | 'inputs' | 'salt' | 'reclaim' | 'reportOnly'>,
+  how: Pick<Assignment, 'generation' | 'inputs' | 'salt' | 'reclaim' | 'reportOnly' | 'sparing'>,
 ): Assignment {
   return {
     ...tenancy,

@@ -17,6 +17,7 @@ export const UNSELECTED_PROTECTED = 'no longer chosen, and kept because the logi
 export interface Verdict {
   phase: PlacementPhase;
   message: string;
+  held?: Placement['held'];
 }
 
 /** In a fixed order, so that work which finds the same again changes nothing. */

@@ -30,7 +30,11 @@ export function withAssumed<Stored extends { name: string }, Given extends { nam
   given: readonly Given[] = [],
 ) {
   const replaced = new Set(given.map(({ name }) => name));
-  return [...stored.filter(({ name }) => !replaced.has(name)), ...given];
+  const before = new Map(stored.map((each) => [each.name, each]));
+  return [
+    ...stored.filter(({ name }) => !replaced.has(name)),
+    ...given.map((each) => ({ ...before.get(each.name), ...each })),
+  ];
 }
 
 export function refuseWhilePurging(head: Head | undefined): void {
@@ -127,7 +131,13 @@ function newHead({ project, name }: CloudId, latest: Revision): Head {
 }
 
 /** Stores a revision, unless the newest is the same, and touches no cluster. */
-export async function putCloud({ store }: Services, id: CloudId, given: LogicalCloud, write: Write) {
+export async function putCloud(
+  { store }: Services,
+  id: CloudId,
+  given: LogicalCloud,
+  write: Write,
+  { set }: { set?: string } = {},
+) {
   let vetted: Awaited<ReturnType<typeof vetDefinition>> | undefined;
   const written: Pick<Revision, 'id' | 'chunks'>[] = [];
   const head = await store.heads.update(id, async (current): Promise<Head> => {
@@ -135,7 +145,8 @@ export async function putCloud({ store }: Services, id: CloudId, given: LogicalC
     await Promise.all(written.splice(0).map((content) => store.revisions.discard(id, content)));
     checkPrecondition(write, current?.latest.number);
     vetted = await vetDefinition(store, id, given, current);
-    if (current && vetted.outcome === 'unchanged') return current;
+    if (current && vetted.outcome === 'unchanged')
+      return (set ?? current.set) === current.set ? current : { ...current, set };
 
     const { document } = vetted;
     const [content] = await Promise.all([
@@ -151,7 +162,12 @@ export async function putCloud({ store }: Services, id: CloudId, given: LogicalC
       namespace: namespaceOf(document),
       protected: document.spec.protected === true,
     };
-    return { ...(current ?? newHead(id, latest)), latest, description: document.metadata.description };
+    return {
+      ...(current ?? newHead(id, latest)),
+      latest,
+      set: set ?? current?.set,
+      description: document.metadata.description,
+    };
   });
   if (
     vetted?.outcome === 'created' &&

@@ -23,7 +23,9 @@ export const applyOptions = {
   reclaim: z
     .boolean()
     .optional()
-    .describe('Take back namespaces of this project and name that the records do not account for'),
+    .describe(
+      'Take back its namespaces that the records do not account for, and join clusters on which it was released',
+    ),
 };
 
 export const terminateOptions = {
@@ -33,7 +35,7 @@ export const terminateOptions = {
 export type Request =
   | ({ type: 'apply' } & z.output<z.ZodObject<typeof applyOptions>>)
   | ({ type: 'terminate' | 'delete' } & z.output<z.ZodObject<typeof terminateOptions>>)
-  | { type: 'stop' };
+  | { type: 'stop' | 'release' };
 
 /** Members who stay keep their counter. One who comes back gets a counter that none before it has had. */
 export function identitiesAfter(
@@ -67,9 +69,14 @@ async function applying(store: Store, head: Head, intent: Intent): Promise<Head>
     (document.spec.members ?? []).filter(isIssued).map((member) => member.name),
   );
   const applied = { revision, selection: document.spec.clusters, identities };
-  const leaving = revision.protected ? [] : head.leaving;
+  // A release gave no consent to delete, so none is carried over from it.
+  const leaving =
+    revision.protected || head.intent?.type === 'release'
+      ? []
+      : head.leaving.filter((cluster) => !head.released?.includes(cluster));
+  const released = intent.reclaim ? undefined : head.released;
   return withPhase(
-    { ...head, applied, firstCounter, leaving, intent: { ...intent, revision: revision.number } },
+    { ...head, applied, firstCounter, leaving, released, intent: { ...intent, revision: revision.number } },
     'Applying',
   );
 }
@@ -89,12 +96,27 @@ async function terminating(store: Store, head: Head, intent: Intent): Promise<He
   return withPhase({ ...head, applied: undefined, firstCounter, leaving: head.clusters, intent }, 'Terminating');
 }
 
-function stopping(head: Head, intent: Intent): Head {
+async function releasing(_: Store, head: Head, intent: Intent): Promise<Head> {
+  if (head.phase === 'Terminating' && head.intent?.type !== 'release') {
+    throw new Refusal('conflict', `${cloudName(head)} is being terminated. Stop that first, to release what is left`);
+  }
+  return withPhase({ ...head, leaving: head.clusters, intent }, 'Terminating');
+}
+
+async function stopping(_: Store, head: Head, intent: Intent): Promise<Head> {
   if (head.intent?.status !== 'Running' || head.intent.type === 'stop') {
     throw new Refusal('conflict', `${cloudName(head)} has no running operation to stop`);
   }
   return withPhase({ ...head, leaving: [], intent }, 'Degraded');
 }
+
+const TRANSITIONS = {
+  apply: applying,
+  terminate: terminating,
+  delete: terminating,
+  release: releasing,
+  stop: stopping,
+};
 
 /**
  * Makes a request the head's intent, in one write, before any execution starts. The newest request wins: whatever
@@ -115,10 +137,7 @@ export async function accept(
     refuseWhilePurging(current);
     checkPrecondition(write, current.latest.number);
     const raised = { ...current, generation: current.generation + 1 };
-    const next =
-      request.type === 'stop'
-        ? stopping(raised, intent)
-        : await (request.type === 'apply' ? applying : terminating)(store, raised, intent);
+    const next = await TRANSITIONS[request.type](store, raised, intent);
     const before = current.intent;
     if (before?.status === 'Running') {
       const message = `${request.type === 'stop' ? 'stopped by' : `overtaken by a newer ${request.type} from`} ${intent.actor}`;

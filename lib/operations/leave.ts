@@ -14,6 +14,13 @@ function unconfirmed(inventory: readonly InventoryEntry[], cause: string): Block
   return named ? [{ object: titleOf(named), reason: `cannot be confirmed gone: ${cause}` }] : [];
 }
 
+/** Ends a placement with no tombstone, so that what stays on the cluster is never deleted behind anyone's back. */
+export async function forget({ services, lease }: Visit): Promise<Placement | undefined> {
+  await releaseClaim(services.store, lease.placement);
+  await flush(services, services.store.placements, lease.placement, lease.placement);
+  return lease.end(() => undefined);
+}
+
 /** One pass at taking a logical cloud off a cluster. Only an empty inventory turns the placement into a tombstone. */
 export async function leave(visit: Visit): Promise<Placement | undefined> {
   const { services, lease, head, cluster } = visit;
@@ -35,7 +42,14 @@ export async function leave(visit: Visit): Promise<Placement | undefined> {
     if (!each.inventory.some(isBinding)) await settleEntries(visit, each, []);
   });
   const inventory = site.inventory.map((entry) => ({ ...entry, digest: undefined }));
-  const common = { inventory, generation: head.generation, inputs: undefined, drift: [], readyAt: undefined };
+  const common = {
+    inventory,
+    generation: head.generation,
+    inputs: undefined,
+    held: undefined,
+    drift: [],
+    readyAt: undefined,
+  };
   if (inventory.length === 0 && !lease.placement.principals?.length) {
     await releaseClaim(store, lease.placement);
     return lease.end((placement) => ({
@@ -56,10 +70,7 @@ export async function leave(visit: Visit): Promise<Placement | undefined> {
       { ...lease.placement, inventory },
       { actor: intent.actor, operation: intent.id, reason: message },
     );
-    await releaseClaim(store, lease.placement);
-    await flush(services, store.placements, lease.placement, lease.placement);
-    // No tombstone: what was abandoned is never deleted behind anyone's back.
-    return lease.end(() => undefined);
+    return forget(visit);
   }
   const failure =
     unreachable ?? (site.problems.length > 0 ? obstacles({ problems: site.problems, blockers: [] }) : undefined);

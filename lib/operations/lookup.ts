@@ -3,6 +3,7 @@ import { Refusal } from '../model/errors.ts';
 import type { Selection } from '../model/logical-cloud.ts';
 import { type CloudId, cloudName, DEFAULT_PROJECT } from '../model/names.ts';
 import type { ClusterRecord, Head, Placement, ProjectRecord } from '../model/records.ts';
+import { didYouMean } from '../model/text.ts';
 import { SHELVES, type Store } from '../store/store.ts';
 
 export const UNSTORED_DEFAULT: ProjectRecord = { name: DEFAULT_PROJECT, spec: {}, version: 0 };
@@ -74,4 +75,11 @@ export function pageOfNames(
 ): { names: string[]; next?: string } {
   const rest = [...names].sort().filter((name) => cursor === undefined || name > cursor);
   return { names: rest.slice(0, limit), next: rest.length > limit ? rest[limit - 1] : undefined };
+}
+
+export function notOn(head: Head, cluster: string): Refusal {
+  return new Refusal(
+    'not-found',
+    `${cloudName(head)} is not on cluster ${cluster}.${didYouMean(cluster, head.clusters)}`,
+  );
 }

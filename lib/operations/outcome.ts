@@ -12,8 +12,8 @@ const AFTER_LAST_HEALTHY = 25 * SECOND;
 const WITH_NONE_HEALTHY = 5 * MINUTE;
 const TERMINATION_WATCHED_FOR = 60 * MINUTE;
 
-export function isUnderWay({ phase }: Pick<ClusterStatus, 'phase'>): boolean {
-  return phase === 'Pending' || phase === 'Applying' || phase === 'Terminating';
+export function isUnderWay({ phase, held }: Pick<ClusterStatus, 'phase' | 'held'>): boolean {
+  return (phase === 'Pending' && !held) || phase === 'Applying' || phase === 'Terminating';
 }
 
 function begunAt(intent: Intent): number {
@@ -48,7 +48,9 @@ export function pollSeconds(intent: Intent, now: number): number {
 /** A termination ends only when nothing is left. Until then it is undefined. */
 export function terminationOutcome({ clusters }: Fleet, intent: Intent): Intent | undefined {
   const except = intent.abandon?.length ? ` but what was abandoned on ${listOf(intent.abandon)}` : '';
-  return clusters.length === 0 ? ended(intent, 'Succeeded', { message: `everything is gone${except}` }) : undefined;
+  const message =
+    intent.type === 'release' ? 'released, with every object left in place' : `everything is gone${except}`;
+  return clusters.length === 0 ? ended(intent, 'Succeeded', { message }) : undefined;
 }
 
 export function outcomeOf(fleet: Fleet, intent: Intent): Intent {
@@ -65,7 +67,7 @@ export function outcomeOf(fleet: Fleet, intent: Intent): Intent {
   }
   const onlyUnreachable = behind.every(({ phase }) => phase === 'Unreachable') && !intent.unselected;
   return ended(intent, 'Failed', {
-    message: listOf(behind.map(({ name, phase }) => `${name} is ${phase}`)),
+    message: listOf(behind.map(({ name, phase, held }) => `${name} is ${held === 'pause' ? 'paused' : phase}`)),
     onlyUnreachable,
   });
 }

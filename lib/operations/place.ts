@@ -1,31 +1,19 @@
-import type { Assignment } from '../kube/assignment.ts';
-import { converge, type Progress, withdrawOnly } from '../kube/converge.ts';
+import { converge, type Progress } from '../kube/converge.ts';
 import { quotaUseOf } from '../kube/health.ts';
 import type { Site } from '../kube/site.ts';
-import { roleKey } from '../model/iam.ts';
 import { same } from '../model/json.ts';
 import { cloudName } from '../model/names.ts';
-import { isNamespace, KINDS, type Rendered, refTo } from '../model/object.ts';
+import { isNamespace, KINDS, refTo } from '../model/object.ts';
 import { holdsObjects, type Placement } from '../model/records.ts';
 import { isSelected } from '../model/selection.ts';
 import { GUARDRAIL_NAME } from '../render/guardrails.ts';
 import type { Store } from '../store/store.ts';
 import { releaseClaim } from './abandon.ts';
 import { settleEntries } from './access-entries.ts';
-import { assign, inputsHash, tenancyOf } from './assign.ts';
-import { changed, obstacles, orderly, UNSELECTED, UNSELECTED_PROTECTED, type Verdict, verdictOn } from './conclude.ts';
+import { assignmentFor } from './assignment.ts';
+import { changed, orderly, UNSELECTED, UNSELECTED_PROTECTED, verdictOn } from './conclude.ts';
+import { holdBack } from './hold-back.ts';
 import { onSite, type Visit } from './visit.ts';
-
-const NOTHING: Rendered = {
-  labels: {},
-  annotations: {},
-  generated: [],
-  manifests: [],
-  guardrails: 0,
-  borrowedRoles: [],
-  iamRoles: [],
-  problems: [],
-};
 
 /** Settles a race for a namespace before either side writes. Returns who holds it, if another does. */
 async function claim(store: Store, placement: Placement): Promise<string | undefined> {
@@ -58,73 +46,10 @@ async function writeAhead(
   return refusal;
 }
 
-async function assignmentFor({
-  services: { store },
-  lease,
-  head,
-  cluster,
-  project,
-  requested,
-}: Visit): Promise<Assignment> {
-  const { placement } = lease;
-  const { applied, generation } = head;
-  const tenancy = await tenancyOf(store, cluster.uid, placement);
-  const how = { generation, inputs: inputsHash(head, project, cluster), salt: '', reclaim: false, reportOnly: false };
-  if (!applied) return { ...tenancy, ...how, render: () => NOTHING, privileged: false, adopt: false };
-
-  const { document, salt } = await store.revisions.open(head, applied.revision);
-  const usernameOf = (arn: string) =>
-    lease.placement.principals?.find((each) => roleKey(each.arn) === roleKey(arn))?.username;
-  // Until a cluster has had the newest apply, the sweep is finishing that apply, with all that it was asked to do.
-  const finishing = requested || placement.tried !== generation;
-  return assign(
-    tenancy,
-    {
-      owner: placement,
-      document,
-      project,
-      cluster,
-      identities: applied.identities,
-      usernameOf: cluster.eks && usernameOf,
-    },
-    {
-      ...how,
-      salt,
-      reclaim: head.intent?.reclaim === true && finishing,
-      reportOnly: document.spec.drift === 'report' && !finishing,
-    },
-  );
-}
-
 async function quotaOn(site: Site, namespace: string): Promise<Placement['quota']> {
   const ref = refTo(KINDS.ResourceQuota, GUARDRAIL_NAME, namespace);
   const live = site.entry(ref)?.uid ? await site.look(ref).catch(() => undefined) : undefined;
   return live && { ...quotaUseOf(live), at: new Date().toISOString() };
-}
-
-/** Only takes access away, and leaves the rest as it is: for a stopped logical cloud, or one whose namespace cannot move. */
-export async function holdBack(visit: Visit, reason: Verdict): Promise<Placement | undefined> {
-  const assignment = await assignmentFor(visit);
-  const progress: Progress = { withdrawn: visit.lease.placement.inventory.length === 0 };
-  const { site, unreachable } = await onSite(visit, async (each) =>
-    progress.withdrawn ? undefined : withdrawOnly(each, assignment, progress),
-  );
-  return visit.lease.end((placement) => {
-    let verdict: Verdict =
-      placement.inputs === assignment.inputs && placement.phase !== 'Unreachable' ? placement : reason;
-    if (site.problems.length > 0) verdict = { phase: 'Failed', message: obstacles(site) };
-    if (unreachable) verdict = { phase: 'Unreachable', message: unreachable };
-    const withdrawn = progress.withdrawn ? assignment.inputs : undefined;
-    return changed(placement, {
-      phase: verdict.phase,
-      message: verdict.message,
-      // Nothing looks at them again while it is stopped.
-      blockers: [],
-      withdrawn,
-      inventory: site.inventory,
-      generation: visit.head.generation,
-    });
-  });
 }
 
 /** Brings one cluster to the applied revision, and records how that went. */
@@ -155,7 +80,15 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
       : UNSELECTED;
   if (unselected && empty) {
     return lease.end((placement) =>
-      changed(placement, { phase: 'Unselected', message: unselected, generation, revision, inputs, withdrawn: inputs }),
+      changed(placement, {
+        phase: 'Unselected',
+        held: undefined,
+        message: unselected,
+        generation,
+        revision,
+        inputs,
+        withdrawn: inputs,
+      }),
     );
   }
 
@@ -176,6 +109,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
     return lease.end((placement) =>
       changed(placement, {
         phase: 'Unreachable',
+        held: undefined,
         message: unreachable,
         blockers: [],
         inventory: site.inventory,
@@ -187,7 +121,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
 
   const quota = await quotaOn(site, namespace);
   if (site.inventory.length === 0) await releaseClaim(store, lease.placement);
-  const verdict = verdictOn(site, progress, unselected);
+  const verdict = { held: undefined, ...verdictOn(site, progress, unselected) };
   const stuck = !progress.complete && (verdict.phase === 'Failed' || verdict.phase === 'Drifted');
   const now = new Date().toISOString();
   return lease.end((placement) =>

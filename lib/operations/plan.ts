@@ -7,8 +7,9 @@ import { roleKey, usernameOf } from '../model/iam.ts';
 import { type LogicalCloud, namespaceOf } from '../model/logical-cloud.ts';
 import { type CloudId, cloudName } from '../model/names.ts';
 import { isNamespace } from '../model/object.ts';
+import { pauseOn } from '../model/pause.ts';
 import type { CloudPlan, ClusterPlan, Move } from '../model/plan.ts';
-import { type Head, holdsObjects, isLive, type Placement } from '../model/records.ts';
+import { type Head, holdsObjects, isLive, isReleasing, type Placement } from '../model/records.ts';
 import { isSelected, type Labelled } from '../model/selection.ts';
 import type { Inputs } from '../render/inputs.ts';
 import { SHELVES } from '../store/store.ts';
@@ -39,9 +40,11 @@ function outline(
   placement: Placement | undefined,
   document: LogicalCloud,
 ): ClusterPlan {
-  const blank = { name, deletesNamespace: false, needsConsent: false, changes: [], problems: [] };
+  const blank = { name, deletesNamespace: false, needsConsent: false, changes: [], problems: [], warnings: [] };
   if (chosen) return { ...blank, action: holdsObjects(placement) ? 'stay' : 'join' };
   if (!holdsObjects(placement)) return { ...blank, action: 'leave' };
+  if (head?.leaving.includes(name) && isReleasing(head, name))
+    return { ...blank, action: 'leave', unchecked: 'it is being released' };
   if (document.spec.protected) return { ...blank, action: 'unselect' };
   const agreed = head?.leaving.includes(name) === true || placement.removing === true;
   return {
@@ -62,7 +65,7 @@ async function compare(
   const cluster = await store.clusters.get(plan.name);
   if (!cluster) return { ...plan, unchecked: 'it is not registered yet' };
   const placed = isLive(context.placement) && context.placement.inventory.length > 0 ? context.placement : undefined;
-  if (plan.action === 'leave' && !placed) return plan;
+  if (plan.unchecked || (plan.action === 'leave' && !placed)) return plan;
   const proceed = () => {
     if (Date.now() > services.deadline - STOP_BEFORE_DEADLINE)
       throw new Unreachable('it answers too slowly for one request');
@@ -88,7 +91,7 @@ async function compare(
             how,
           ),
         ));
-    return { ...plan, changes, problems: site.problems.sort() };
+    return { ...plan, changes, problems: site.problems.sort(), warnings: site.warnings };
   } catch (error) {
     if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
     return { ...plan, unchecked: error.message };
@@ -123,11 +126,17 @@ export async function planCloud(
   const { store } = services;
   const head = await store.heads.get(id);
   const { document, project, selected, outcome } = await vetDefinition(store, id, given, head, assumed);
-  const chosen = new Map(selected.map((cluster) => [cluster.name, cluster]));
+  const chosen = new Map(
+    selected.filter(({ name }) => reclaim || !head?.released?.includes(name)).map((cluster) => [cluster.name, cluster]),
+  );
   const { members = [], manifests = [] } = document.spec;
   const size = live ? Math.min(LIVE_PAGE, Math.ceil(LIVE_PAGE_OBJECTS / (manifests.length + 1))) : 500;
   const page = pageOfNames([...new Set([...chosen.keys(), ...(head?.clusters ?? [])])], cursor, size);
-  const placements = head && (await placementsOf(store, head, page.names));
+  const [placements, records, fleet] = await Promise.all([
+    head && placementsOf(store, head, page.names),
+    store.clusters.getMany(page.names),
+    store.fleet.get(),
+  ]);
 
   const { identities } = identitiesAfter(
     head,
@@ -140,9 +149,12 @@ export async function planCloud(
     identities,
   };
   const plans = await Promise.all(
-    page.names.map((name) => {
+    page.names.map((name, index) => {
       const placement = placements?.get(name);
-      const plan = outline(name, chosen.has(name), head, placement, document);
+      const plan = {
+        ...outline(name, chosen.has(name), head, placement, document),
+        pause: pauseOn(records[index] ?? { name }, head, fleet),
+      };
       const labelled = chosen.get(name) ?? assumed?.clusters?.find((cluster) => cluster.name === name);
       return live ? compare(services, plan, inputs, { labelled, placement, reclaim }) : plan;
     }),
@@ -170,7 +182,7 @@ export async function planMoves({ store }: Services, assumed: Assumed): Promise<
   const clustersBefore = new Map(clusters.map((cluster) => [cluster.name, cluster]));
   return (await headsOf(store, projects)).flatMap((head) =>
     clustersAfter.flatMap((cluster): Move[] => {
-      if (!head.applied || head.intent?.type !== 'apply') return [];
+      if (!head.applied || head.intent?.type !== 'apply' || head.released?.includes(cluster.name)) return [];
       const before = clustersBefore.get(cluster.name);
       const was = before !== undefined && isSelected(head.applied.selection, specOf(projects, head), before);
       const willBe = isSelected(head.applied.selection, specOf(projectsAfter, head), cluster);

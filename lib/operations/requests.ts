@@ -6,7 +6,7 @@ import type { MachineName } from '../model/system.ts';
 import { issuedMember } from './credentials.ts';
 import { newOperation, newOperationId, shown } from './history.ts';
 import { accept, type Request } from './intent.ts';
-import { noSuchCloud, requireHead } from './lookup.ts';
+import { noSuchCloud, requireCluster, requireHead } from './lookup.ts';
 import type { Write } from './precondition.ts';
 import type { Services } from './services.ts';
 
@@ -53,15 +53,33 @@ export function sweepSoon(services: Services, scope: SweepScope): Promise<void> 
   return startOrLeaveToSweep(services, services.machines.start('reconcile', `change-${newOperationId()}`, scope));
 }
 
-async function startSweep({ store, machines }: Services, operation: Operation): Promise<Operation> {
+export async function startSweep(
+  { store, machines }: Services,
+  operation: Operation,
+  cluster?: string,
+): Promise<Operation> {
   await store.operations.put(operation, operation);
-  await machines.start('reconcile', operation.id, { project: operation.project, logicalCloud: operation.logicalCloud });
+  await machines.start('reconcile', operation.id, {
+    project: operation.project,
+    logicalCloud: operation.logicalCloud,
+    cluster,
+  });
   return operation;
 }
 
-export async function requestSweep(services: Services, id: CloudId | undefined, { actor }: Write): Promise<Operation> {
+export async function requestSweep(
+  services: Services,
+  id: CloudId | undefined,
+  { actor }: Write,
+  cluster?: string,
+): Promise<Operation> {
   if (id) await requireHead(services.store, id);
-  return startSweep(services, newOperation('reconcile', actor, { project: id?.project, logicalCloud: id?.name }));
+  if (cluster) await requireCluster(services.store, cluster);
+  return startSweep(
+    services,
+    newOperation('reconcile', actor, { project: id?.project, logicalCloud: id?.name }),
+    cluster,
+  );
 }
 
 /** Renames the member's ServiceAccount. A sweep of the logical cloud then deletes the old one, and its tokens die with it. */

@@ -1,6 +1,7 @@
 import { LIMITS } from '../model/limits.ts';
 import type { ProjectSpec } from '../model/project.ts';
 import type { Head } from '../model/records.ts';
+import { isTermination } from '../model/records.ts';
 import { type Labelled, selectedNames } from '../model/selection.ts';
 
 export function batchesOf(names: readonly string[], size: number): string[][] {
@@ -18,7 +19,8 @@ export function withChosen(
   project: ProjectSpec,
   candidates: readonly Labelled[],
 ): { head: Head; unchosen: string[] } {
-  const chosen = new Set(head.applied ? selectedNames(head.applied.selection, project, candidates) : []);
+  const open = candidates.filter(({ name }) => !head.released?.includes(name));
+  const chosen = new Set(head.applied ? selectedNames(head.applied.selection, project, open) : []);
   const present = new Set(head.clusters);
   const unchosen = head.clusters.filter((name) => !chosen.has(name));
   const room = Math.max(0, LIMITS.clusters - (present.size - unchosen.length));
@@ -26,4 +28,18 @@ export function withChosen(
   const leaving = head.leaving.filter((name) => !chosen.has(name));
   if (joining.length === 0 && leaving.length === head.leaving.length) return { head, unchosen };
   return { head: { ...head, clusters: [...head.clusters, ...joining].sort(), leaving }, unchosen };
+}
+
+/** The head leaving each of its clusters that is being drained, or on which it was released. Otherwise the head itself. */
+export function withDepartures(head: Head, clusters: readonly Labelled[]): Head {
+  const present = new Set(head.clusters);
+  const drained = clusters.filter(({ name, drain }) => drain && present.has(name));
+  // A termination has the consent to delete, and promises to.
+  const kept = isTermination(head.intent) ? [] : drained.filter(({ drain }) => drain?.release);
+  const released = [...new Set([...(head.released ?? []), ...kept.map(({ name }) => name)])];
+  const leaving = [
+    ...new Set([...head.leaving, ...released.filter((name) => present.has(name)), ...drained.map(({ name }) => name)]),
+  ];
+  if (leaving.length === head.leaving.length && released.length === (head.released?.length ?? 0)) return head;
+  return { ...head, leaving, released: released.length > 0 ? released : undefined };
 }

@@ -1,7 +1,7 @@
 import { same } from '../model/json.ts';
 import type { CloudId } from '../model/names.ts';
 import { clusterStatusOf, hasLeft, phaseOf, withPhase } from '../model/phase.ts';
-import { type Head, type Intent, isLive, type Placement } from '../model/records.ts';
+import { endsRecords, type Head, type Intent, isLive, type Placement } from '../model/records.ts';
 import type { ClusterStatus } from '../model/status.ts';
 import type { Store } from '../store/store.ts';
 import { archive } from './history.ts';
@@ -55,7 +55,7 @@ export async function settle(
       clusters,
       leaving: head.leaving.filter((name) => clusters.includes(name)),
       readyClusters: fleet.clusters.filter(({ phase }) => phase === 'Ready').length,
-      purging: head.purging || (intent?.type === 'delete' && intent.status === 'Succeeded') || undefined,
+      purging: head.purging || (endsRecords(intent) && intent?.status === 'Succeeded') || undefined,
     };
     const phased = withPhase(next, phaseOf(next, fleet.clusters));
     return same(phased, head) ? head : phased;

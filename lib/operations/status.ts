@@ -4,6 +4,7 @@ import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
 import { SECOND } from '../model/duration.ts';
 import type { CloudId } from '../model/names.ts';
 import { KINDS, refTo } from '../model/object.ts';
+import { pausesIn } from '../model/pause.ts';
 import { clusterStatusOf, hasLeft } from '../model/phase.ts';
 import { isLive, isProtected, type Placement } from '../model/records.ts';
 import type { CloudStatus, QuotaUse } from '../model/status.ts';
@@ -42,7 +43,11 @@ export async function statusOf(
 ): Promise<CloudStatus> {
   const head = await requireHead(services.store, id);
   const { names, next } = pageOfNames(head.clusters, cursor, source === 'live' ? CLUSTERS_AT_ONCE : 100);
-  const placements = await placementsOf(services.store, head, names);
+  const [placements, records, fleet] = await Promise.all([
+    placementsOf(services.store, head, names),
+    services.store.clusters.getMany(names),
+    services.store.fleet.get(),
+  ]);
   const clusters = await Promise.all(
     names
       .filter((name) => !hasLeft(head, name, placements.get(name)))
@@ -65,6 +70,9 @@ export async function statusOf(
     latestRevision: head.latest.number,
     protected: isProtected(head),
     operation,
+    pauses: pausesIn(head, ...records, fleet),
+    released: head.released ?? [],
+    issued: head.applied?.identities.map(({ member }) => member) ?? [],
     clusters,
     next,
   };

@@ -9,7 +9,7 @@ import { findOperation } from './history.ts';
 import { LEASE_PATIENCE } from './lease.ts';
 import { candidatesFor, placementsOf, requireProject } from './lookup.ts';
 import { awaited, isUnderWay, mayBeOverdue, outcomeOf, pollSeconds } from './outcome.ts';
-import { batchesOf, withChosen } from './roster.ts';
+import { batchesOf, withChosen, withDepartures } from './roster.ts';
 import type { Services } from './services.ts';
 import { type Fleet, fleetOf, settle } from './settle.ts';
 import { work } from './worker.ts';
@@ -32,8 +32,15 @@ export async function render({ store }: Services, ticket: Ticket): Promise<{ bat
       requireProject(store, current.project),
       candidatesFor(store, applied.selection),
     ]);
-    const { head: joined, unchosen } = withChosen(current, project.spec, candidates);
-    const placements = await placementsOf(store, current, unchosen);
+    const { head: chosen, unchosen } = withChosen(current, project.spec, candidates);
+    const [placements, others] = await Promise.all([
+      placementsOf(store, current, unchosen),
+      store.clusters.getMany(unchosen),
+    ]);
+    const joined = withDepartures(
+      chosen,
+      others.filter((cluster) => cluster !== undefined),
+    );
     const leaving = unchosen.filter((name) => {
       const placement = placements.get(name);
       if (!holdsObjects(placement) || joined.leaving.includes(name)) return true;

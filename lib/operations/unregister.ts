@@ -7,6 +7,7 @@ import type { RemovedCluster } from '../model/views.ts';
 import { SHELVES } from '../store/store.ts';
 import { recordAbandoned, releaseClaim } from './abandon.ts';
 import { deleteIfUnused } from './closing.ts';
+import { forgetCluster } from './departures.ts';
 import { requireCluster } from './lookup.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
 import type { Services } from './services.ts';
@@ -57,5 +58,6 @@ export async function removeCluster(
   );
   await Promise.all([store.usages.delete(name), store.clusterNames.delete(cluster)]);
   await pMap(abandoned, (placement) => settle(services, placement), { concurrency });
+  await forgetCluster(store, name);
   return { abandoned: left };
 }

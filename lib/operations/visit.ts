@@ -1,5 +1,6 @@
 import { Rejected, Unreachable } from '../kube/errors.ts';
 import { Site } from '../kube/site.ts';
+import type { Pause } from '../model/pause.ts';
 import type { ProjectSpec } from '../model/project.ts';
 import type { ClusterRecord, Head, InventoryEntry } from '../model/records.ts';
 import { type Lease, Overtaken } from './lease.ts';
@@ -12,6 +13,7 @@ export interface Visit {
   head: Head;
   cluster: ClusterRecord;
   project: ProjectSpec;
+  pause: Pause | undefined;
   /** It works for the head's own operation, and not for a sweep. */
   requested: boolean;
   /** Our own objects that the sweep found outside the inventory. */

@@ -1,11 +1,22 @@
-import { type ClusterRecord, type Head, type InventoryEntry, isLive, type Placement } from '../model/records.ts';
+import { describePause, pauseOn } from '../model/pause.ts';
+import {
+  type ClusterRecord,
+  type Head,
+  type InventoryEntry,
+  isLive,
+  isReleasing,
+  isTermination,
+  type Placement,
+} from '../model/records.ts';
 import { holdOpen } from './closing.ts';
 import { changed, type Verdict } from './conclude.ts';
+import { holdBack } from './hold-back.ts';
 import { freshPlacement, Lease, Overtaken } from './lease.ts';
 import { leave } from './leave.ts';
 import { findProject } from './lookup.ts';
 import { flush } from './outbox.ts';
-import { holdBack, place } from './place.ts';
+import { place } from './place.ts';
+import { release } from './release.ts';
 import type { Services } from './services.ts';
 import type { Visit } from './visit.ts';
 
@@ -30,8 +41,14 @@ function stoppedShort({ applied }: Head, { removing }: Placement): Verdict {
 }
 
 function carryOut(visit: Visit): Promise<Placement | undefined> {
-  const { head, cluster, lease } = visit;
-  if (head.leaving.includes(cluster.name)) return leave(visit);
+  const { head, cluster, lease, pause } = visit;
+  if (head.leaving.includes(cluster.name)) {
+    if (isReleasing(head, cluster.name)) return release(visit);
+    if (!pause || isTermination(head.intent) || cluster.drain || lease.placement.inventory.length === 0)
+      return leave(visit);
+  }
+  if (pause && head.intent?.type === 'apply')
+    return holdBack(visit, { phase: 'Pending', message: describePause(pause), held: 'pause' });
   return head.intent?.type === 'apply' ? place(visit) : holdBack(visit, stoppedShort(head, lease.placement));
 }
 
@@ -88,10 +105,11 @@ export async function work(
   };
   const result = await underLease(services, lease, broken, async (): Promise<Result> => {
     // Read after the lease is written: a termination or a cluster's removal then either sees the lease or is seen here.
-    const [head, cluster, project] = await Promise.all([
+    const [head, cluster, project, fleet] = await Promise.all([
       store.heads.get(id),
       holdOpen<ClusterRecord>(store.clusters, name),
       findProject(store, id.project),
+      store.fleet.get(),
     ]);
     if (
       head?.id !== seen.id ||
@@ -103,7 +121,8 @@ export async function work(
       await lease.backOut();
       return { is: 'skipped' };
     }
-    const ended = await carryOut({ services, lease, head, cluster, project: project.spec, requested, found });
+    const pause = pauseOn(cluster, head, fleet);
+    const ended = await carryOut({ services, lease, head, cluster, project: project.spec, pause, requested, found });
     const placement = ended && (await flush(services, store.placements, id, ended));
     services.log.info('worked on a cluster', {
       ...id,

@@ -3,6 +3,7 @@ import QuickLRU from 'quick-lru';
 import type { Connection } from '../model/cluster.ts';
 import { DAY } from '../model/duration.ts';
 import type { CloudId } from '../model/names.ts';
+import type { Pausable } from '../model/pause.ts';
 import type { Claim, ClusterRecord, EntryHolders, Head, Placement, ProjectRecord, Usage } from '../model/records.ts';
 import { remembered } from '../model/remembered.ts';
 import type { Abandonment, Operation } from '../model/status.ts';
@@ -53,6 +54,8 @@ export class Store {
   readonly executions: Collection<string, { operation: string }>;
   readonly revisions: Revisions;
   readonly usages: Collection<string, Usage>;
+  /** What holds for every cluster and logical cloud. There is one record. */
+  readonly fleet: Collection<void, Pausable>;
   private readonly settings: Collection<string, { id: string }>;
   private readonly connections = new QuickLRU<string, Promise<Connection>>({ maxSize: 200 });
   private installationId: string | undefined;
@@ -85,6 +88,7 @@ export class Store {
     );
     this.usages = new Collection(table, (cluster) => ({ pk: `CLUSTER#${cluster}`, sk: 'USAGE' }));
     this.settings = new Collection(table, (name) => ({ pk: 'SETTINGS', sk: name }));
+    this.fleet = new Collection<void, Pausable>(table, () => ({ pk: 'SETTINGS', sk: 'fleet' }));
     this.revisions = new Revisions(table, vault);
   }
 

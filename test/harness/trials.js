@@ -67,7 +67,7 @@ export async function deviations(title, clean, cases, run) {
   await pMap(cases, attempt, { concurrency: 3 });
   // How often a worker looks again depends on the cluster's pace, so a run can end before a late point.
   if (FULL) expect(struck + found.length).toBeGreaterThan(cases.length * 0.6);
-  report(`${title}: ${clean.points.length} writes, ${cases.length} runs, ${struck} struck`);
+  report(`${title}: ${clean.points.length} writes, ${cases.length} runs, ${struck} struck, ${found.length} differ`);
   return found;
 }
 

@@ -3,12 +3,15 @@ import { roughly } from '../../model/duration.ts';
 import { Refusal } from '../../model/errors.ts';
 import { without } from '../../model/json.ts';
 import { checkedName, cloudName, parseCloudName } from '../../model/names.ts';
+import { describePause } from '../../model/pause.ts';
 import { type Labels, matches, parseSelector } from '../../model/selector.ts';
 import type { Operation } from '../../model/status.ts';
 import { count, didYouMean } from '../../model/text.ts';
 import type { CloudSummary, CloudView, ClusterView, ProjectView } from '../../model/views.ts';
 import { toYaml } from '../../model/yaml.ts';
+import { ACCESS_HEADINGS, accessRow, grantsAcross } from '../access.ts';
 import { Client, cloudPath, unlessMissing } from '../client.ts';
+import { cloudsIn, projectNames } from '../clouds.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { type Cell, phaseCell, table } from '../output/table.ts';
 import { print, printJson, tell } from '../output/terminal.ts';
@@ -17,6 +20,7 @@ import { AT_ONCE } from '../review.ts';
 export interface GetOptions {
   selector?: string;
   project?: string;
+  subject?: string;
   output?: 'json' | 'yaml';
 }
 
@@ -24,6 +28,8 @@ interface Listing {
   items: object[];
   headings: string[];
   rows: Cell[][];
+  /** Some clusters could not be asked. */
+  partial?: boolean;
 }
 
 const ago = (time: string) => `${roughly(Date.now() - Date.parse(time))} ago`;
@@ -32,10 +38,8 @@ const labelText = (labels: Labels = {}) =>
     .map((pair) => pair.join('='))
     .join(',') || undefined;
 
-async function projectNames(client: Client, { project }: GetOptions): Promise<string[]> {
-  return project
-    ? [checkedName(project)]
-    : (await client.list<ProjectView>('/v1/projects')).map(({ metadata }) => metadata.name);
+async function projectsAsked(client: Client, { project }: GetOptions): Promise<string[]> {
+  return project ? [checkedName(project)] : projectNames(client);
 }
 
 function cloudNamed(name: string, { project }: GetOptions) {
@@ -64,12 +68,15 @@ async function clusters(client: Client, name: string | undefined, { selector }: 
     ? [await client.get<ClusterView>(`/v1/clusters/${checkedName(name)}`)]
     : await client.list<ClusterView>('/v1/clusters');
   const items = all.filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
-  const note = ({ lostAt, message, strays }: ClusterView['status']) =>
-    lostAt
-      ? `lost ${ago(lostAt)}: ${message}`
-      : strays.length > 0
-        ? `${count(strays.length, 'labelled object')} with no record`
-        : '';
+  const note = ({ lostAt, message, strays, drain, pauses }: ClusterView['status']) =>
+    [
+      lostAt && `lost ${ago(lostAt)}: ${message}`,
+      drain && `drained by ${drain.actor} ${ago(drain.at)}`,
+      ...pauses.map(describePause),
+      strays.length > 0 && `${count(strays.length, 'labelled object')} with no record`,
+    ]
+      .filter(Boolean)
+      .join('; ');
   return {
     items,
     headings: ['NAME', 'STATE', 'VERSION', 'LABELS', 'SERVER', ''],
@@ -85,10 +92,9 @@ async function clusters(client: Client, name: string | undefined, { selector }: 
 }
 
 async function clouds(client: Client, name: string | undefined, options: GetOptions): Promise<Listing> {
-  const inProject = (project: string) => client.list<CloudSummary>(`/v1/projects/${project}/logical-clouds`);
   let items: CloudSummary[] = name
     ? [await client.get<CloudView>(cloudPath(cloudNamed(name, options)))]
-    : (await pMap(await projectNames(client, options), inProject, AT_ONCE)).flat();
+    : await cloudsIn(client, await projectsAsked(client, options));
   if (options.output || options.selector !== undefined) {
     const documents = await pMap(
       items,
@@ -117,7 +123,7 @@ async function operations(client: Client, name: string | undefined, options: Get
   const paths = name
     ? [cloudPath(cloudNamed(name, options), '/operations')]
     : [
-        ...(await projectNames(client, options)).map((project) => `/v1/projects/${project}/operations`),
+        ...(await projectsAsked(client, options)).map((project) => `/v1/projects/${project}/operations`),
         ...(options.project ? [] : ['/v1/operations']),
       ];
   const items = (await pMap(paths, (path) => client.list<Operation>(path), AT_ONCE))
@@ -143,7 +149,15 @@ async function operations(client: Client, name: string | undefined, options: Get
   };
 }
 
-const LISTINGS = { projects, clusters, clouds, operations };
+async function access(client: Client, name: string | undefined, options: GetOptions): Promise<Listing> {
+  const ids = name
+    ? [cloudNamed(name, options)]
+    : (await cloudsIn(client, await projectsAsked(client, options))).map(({ metadata }) => metadata);
+  const { grants, partial } = await grantsAcross(client, ids, options.subject);
+  return { items: grants, partial, headings: ACCESS_HEADINGS, rows: grants.map(accessRow) };
+}
+
+const LISTINGS = { projects, clusters, clouds, operations, access };
 
 export async function get(asked: string, name: string | undefined, options: GetOptions): Promise<Exit> {
   const plural = asked
@@ -155,15 +169,19 @@ export async function get(asked: string, name: string | undefined, options: GetO
   if (!kind)
     throw new Refusal('invalid', `cannot get "${asked}"; there are ${kinds.join(', ')}.${didYouMean(asked, kinds)}`);
   if (options.selector !== undefined && kind !== 'clusters' && kind !== 'clouds')
-    throw new Refusal('invalid', `-l is for clusters and clouds; ${kind} have no labels`);
-  if (options.project && kind !== 'clouds' && kind !== 'operations')
-    throw new Refusal('invalid', '--project is for clouds and operations');
+    throw new Refusal('invalid', `-l is for clusters and clouds; there are no labels on ${kind}`);
+  if (options.project && (kind === 'projects' || kind === 'clusters'))
+    throw new Refusal('invalid', '--project is for clouds, operations and access');
+  if (options.subject !== undefined && kind !== 'access') throw new Refusal('invalid', '--subject is for access');
   parseSelector(options.selector ?? '');
 
-  const { items, headings, rows } = await LISTINGS[kind](new Client(), name, options);
-  if (options.output === 'json') printJson(name && kind !== 'operations' ? (items[0] ?? null) : items);
+  const { items, headings, rows, partial } = await LISTINGS[kind](new Client(), name, options);
+  if (options.output === 'json')
+    printJson(name && kind !== 'operations' && kind !== 'access' ? (items[0] ?? null) : items);
   else if (items.length === 0)
-    tell(`There are no ${kind === 'clouds' ? 'logical clouds' : kind}${options.selector ? ' that match' : ''}.`);
+    tell(
+      `There are no ${kind === 'clouds' ? 'logical clouds' : kind === 'access' ? 'bindings' : kind}${(options.selector ?? options.subject) ? ' that match' : ''}.`,
+    );
   else if (options.output === 'yaml')
     print(
       items
@@ -171,5 +189,5 @@ export async function get(asked: string, name: string | undefined, options: GetO
         .join('---\n'),
     );
   else print(table(headings, rows));
-  return EXIT.done;
+  return partial ? EXIT.unreachable : EXIT.done;
 }

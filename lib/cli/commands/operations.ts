@@ -8,13 +8,17 @@ import { print, printJson, tell } from '../output/terminal.ts';
 
 // Commands that start an operation and wait for its outcome alone.
 
-interface Waiting {
+export interface Waiting {
   timeout: number;
   output?: 'json';
 }
 
 /** `unreachable` says what a cluster that did not answer means for this command. */
-function report(operation: Operation, { output }: Waiting, words: { done: string; unreachable: string }): Exit {
+export function reportSweep(
+  operation: Operation,
+  { output }: Waiting,
+  words: { done: string; unreachable: string },
+): Exit {
   const { findings = [], status, message, type } = operation;
   if (output) printJson(operation);
   else if (findings.length > 0) {
@@ -33,7 +37,7 @@ async function run(client: Client, path: string, { timeout }: Waiting): Promise<
 
 export async function reconcile(id: CloudId | undefined, options: Waiting): Promise<Exit> {
   const operation = await run(new Client(), id ? cloudPath(id, '/reconcile') : '/v1/reconcile', options);
-  return report(operation, options, {
+  return reportSweep(operation, options, {
     done: 'The sweep found nothing to do',
     unreachable: 'A later sweep finishes it.',
   });
@@ -42,7 +46,7 @@ export async function reconcile(id: CloudId | undefined, options: Waiting): Prom
 export async function stop(id: CloudId, options: Waiting): Promise<Exit> {
   const operation = await run(new Client(), cloudPath(id, '/stop'), options);
   const done = `${cloudName(id)} is stopped. The sweep leaves it as it is until the next apply or terminate`;
-  return report(operation, options, {
+  return reportSweep(operation, options, {
     done,
     unreachable: 'It is stopped, and removed access goes when the cluster is back.',
   });
@@ -54,7 +58,7 @@ export async function revoke(id: CloudId, options: Waiting & { member: string })
   try {
     const operation = await awaitOperation(client, started, Date.now() + options.timeout);
     const done = `Every credential issued so far to ${options.member} of ${cloudName(id)} is revoked`;
-    return report(operation, options, {
+    return reportSweep(operation, options, {
       done,
       unreachable: 'The old credentials work there until it is back and swept.',
     });

@@ -3,14 +3,17 @@ import { asFieldChange, differences } from '../../model/diff.ts';
 import { cloudName } from '../../model/names.ts';
 import type { DocumentPlan, Move } from '../../model/plan.ts';
 import type { Project } from '../../model/project.ts';
-import { listOf } from '../../model/text.ts';
+import { count, listOf } from '../../model/text.ts';
 import type { ProjectView } from '../../model/views.ts';
 import { Client, unlessMissing } from '../client.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { loadDocuments } from '../input/documents.ts';
+import { asMarkdown } from '../output/markdown.ts';
 import { fieldLine, hasChanges, line, planLines } from '../output/plan-view.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { AT_ONCE, review } from '../review.ts';
+import type { Gone, SetOptions } from '../sets.ts';
+import { describeGone, goneFrom } from '../sets.ts';
 
 async function planProject(client: Client, { metadata, spec = {} }: Project): Promise<DocumentPlan> {
   const stored = await unlessMissing(client.get<ProjectView>(`/v1/projects/${metadata.name}`));
@@ -42,12 +45,25 @@ function moveLines(moves: readonly Move[]): string[] {
   return lines.length > 0 ? [line(0, 'Other logical clouds', 'bold'), ...lines] : [];
 }
 
-export async function plan(options: {
-  filename: string[];
-  exitCode?: boolean;
-  reclaim?: boolean;
-  output?: 'json';
-}): Promise<Exit> {
+function goneLines(gone: readonly Gone[], { set, prune }: SetOptions): string[] {
+  const lines = gone.map((each) =>
+    line(
+      2,
+      `${each.renamedTo ? '!' : prune ? '-' : '?'} ${describeGone(each, prune)}`,
+      prune || each.renamedTo ? 'red' : 'yellow',
+    ),
+  );
+  return lines.length > 0 ? [line(0, `Set ${set}: ${count(gone.length, 'file')} gone`, 'bold'), ...lines] : [];
+}
+
+export async function plan(
+  options: SetOptions & {
+    filename: string[];
+    exitCode?: boolean;
+    reclaim?: boolean;
+    output?: 'json' | 'markdown';
+  },
+): Promise<Exit> {
   const documents = await loadDocuments(options.filename);
   const client = new Client();
   const reviewed = await review(client, documents, { live: true, reclaim: options.reclaim });
@@ -58,6 +74,7 @@ export async function plan(options: {
   );
   const clusters = reviewed.clusters.map((each) => ({ name: each.document.metadata.name, ...each.plan }));
   const logicalClouds = reviewed.clouds.map((each) => each.plan);
+  const gone = await goneFrom(client, logicalClouds, options);
   const inInput = new Set(logicalClouds.map(cloudName));
   const pages = reviewed.assumed
     ? await client.pages<{ items: Move[]; next?: string }>('POST', '/v1/plan/moves', reviewed.assumed)
@@ -66,12 +83,16 @@ export async function plan(options: {
 
   const onClusters = logicalClouds.flatMap((each) => each.clusters);
   const changes =
-    [...projects, ...clusters].some(({ definition }) => definition !== 'none') || logicalClouds.some(hasChanges);
-  const failing = onClusters.some(({ problems }) => problems.length > 0);
+    [...projects, ...clusters].some(({ definition }) => definition !== 'none') ||
+    logicalClouds.some(hasChanges) ||
+    (options.prune === true && gone.length > 0);
+  const failing =
+    onClusters.some(({ problems }) => problems.length > 0) ||
+    gone.some((each) => each.renamedTo || (options.prune && each.protected));
   const newClusters = new Set(clusters.filter(({ definition }) => definition === 'create').map(({ name }) => name));
   const unchecked = onClusters.some((each) => each.unchecked && !newClusters.has(each.name));
 
-  if (options.output) printJson({ changes, projects, clusters, logicalClouds, moves });
+  if (options.output === 'json') printJson({ changes, projects, clusters, logicalClouds, moves, gone });
   else {
     const verdict = failing
       ? 'An apply would fail.'
@@ -85,13 +106,21 @@ export async function plan(options: {
       ...clusters.map((each) => documentLines('Cluster', each)),
       ...logicalClouds.map(planLines),
       moveLines(moves),
-      [verdict],
-    ];
+      goneLines(gone, options),
+    ].filter((lines) => lines.length > 0);
+    const doomed = [
+      ...logicalClouds.map(({ namespace, clusters: all }) => ({
+        namespace,
+        on: all.filter((each) => each.deletesNamespace).map(({ name }) => name),
+      })),
+      ...gone
+        .filter((each) => options.prune && !each.protected && !each.renamedTo)
+        .map(({ namespace, deletesNamespaceOn }) => ({ namespace, on: deletesNamespaceOn })),
+    ].filter(({ on }) => on.length > 0);
     print(
-      sections
-        .filter((lines) => lines.length > 0)
-        .map((lines) => lines.join('\n'))
-        .join('\n\n'),
+      options.output
+        ? asMarkdown({ verdict, doomed, sections })
+        : [...sections.map((lines) => lines.join('\n')), verdict].join('\n\n'),
     );
   }
   if (failing) return EXIT.failed;

@@ -2,8 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createLogUpdate } from 'log-update';
 import { SECOND } from '../../model/duration.ts';
 import { type CloudId, cloudName } from '../../model/names.ts';
+import { describePause } from '../../model/pause.ts';
 import { type Abandonment, type CloudStatus, type ClusterStatus, describeDrift } from '../../model/status.ts';
+import { listOf } from '../../model/text.ts';
 import { Client, cloudPath, unlessMissing } from '../client.ts';
+import { statusOf } from '../clouds.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { phaseCell, table } from '../output/table.ts';
 import { oneLine, paint, print, printJson, styleOfPhase } from '../output/terminal.ts';
@@ -33,6 +36,15 @@ function details({ name, phase, message, blockers, drift, repaired }: ClusterSta
   return lines.length > 0 ? ['', `${name}:`, ...lines.map((text) => `  ${oneLine(text)}`)] : [];
 }
 
+function remarks({ pauses, released }: CloudStatus): string[] {
+  return [
+    ...pauses.map((each) => `PAUSED: ${describePause(each)}`),
+    ...(released.length > 0
+      ? [`Released on ${listOf(released)}. "logicloud apply --reclaim" with adopt: true takes it back`]
+      : []),
+  ];
+}
+
 function view(status: CloudStatus): string {
   const { phase, revision, latestRevision, namespace, operation, clusters } = status;
   const newer = latestRevision > revision ? ` (${latestRevision} is stored, not applied)` : '';
@@ -51,6 +63,7 @@ function view(status: CloudStatus): string {
           ),
         ]
       : []),
+    ...remarks(status).map((text) => paint('yellow', oneLine(text))),
     '',
     clusters.length > 0 ? table(['CLUSTER', 'PHASE', 'REVISION', 'QUOTA USED'], rows) : 'It is on no cluster.',
     ...clusters.flatMap(details),
@@ -59,7 +72,7 @@ function view(status: CloudStatus): string {
 
 export async function status(id: CloudId, { watch, output }: { watch?: boolean; output?: 'json' }): Promise<Exit> {
   const client = new Client();
-  const read = () => client.whole<CloudStatus>('GET', cloudPath(id, '/status'));
+  const read = () => statusOf(client, id, 'live');
   const first = await read();
   if (!watch) {
     if (output) printJson(first);

@@ -4,10 +4,12 @@ import { protectedRefusal } from '../../model/phase.ts';
 import type { Abandonment, CloudStatus, Operation } from '../../model/status.ts';
 import { listOf } from '../../model/text.ts';
 import { Client, cloudPath, isNotFound } from '../client.ts';
+import { statusOf } from '../clouds.ts';
+import { confirm } from '../consent.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { exitOf, explain, follow } from '../follow.ts';
 import { Progress } from '../output/progress.ts';
-import { ask, canAsk, oneLine, print, printJson, tell } from '../output/terminal.ts';
+import { oneLine, print, printJson, tell } from '../output/terminal.ts';
 
 export interface TerminateOptions {
   yes?: boolean;
@@ -18,7 +20,7 @@ export interface TerminateOptions {
   output?: 'json';
 }
 
-async function confirm(verb: 'terminate' | 'delete', status: CloudStatus): Promise<void> {
+async function confirmRemoval(verb: 'terminate' | 'delete', status: CloudStatus): Promise<void> {
   const name = cloudName(status);
   if (status.protected && status.clusters.length > 0) throw protectedRefusal(status);
   const where = (adopted: boolean) =>
@@ -33,9 +35,7 @@ async function confirm(verb: 'terminate' | 'delete', status: CloudStatus): Promi
     verb === 'delete' && 'removes its definition and revisions',
   ].filter(Boolean);
   const warning = `${verb === 'delete' ? 'Deleting' : 'Terminating'} ${name} ${effects.join(', and ') || 'changes no cluster, as it has made nothing on any'}.`;
-  if (!canAsk()) throw new Refusal('invalid', `${warning} There is no terminal to ask on, so give --yes`);
-  tell(warning, 'red');
-  if (!(await ask('Go ahead?'))) throw new Refusal('invalid', 'called off; nothing was changed');
+  await confirm([warning], false);
 }
 
 export function leftBehind(where: string, objects: readonly string[]): string {
@@ -50,8 +50,8 @@ export async function terminate(verb: 'terminate' | 'delete', id: CloudId, optio
   let before: CloudStatus;
   let started: Operation;
   try {
-    before = await client.whole<CloudStatus>('GET', cloudPath(id, '/status'), undefined, { quota: 'applied' });
-    if (!options.yes) await confirm(verb, before);
+    before = await statusOf(client, id);
+    if (!options.yes) await confirmRemoval(verb, before);
     started = await (verb === 'delete'
       ? client.send<Operation>('DELETE', cloudPath(id), undefined, { abandon: abandon?.join(',') })
       : client.send<Operation>('POST', cloudPath(id, '/terminate'), { abandon }));

@@ -1,5 +1,6 @@
 import { canonical } from '../../model/json.ts';
 import { cloudName } from '../../model/names.ts';
+import { describePause } from '../../model/pause.ts';
 import type { Change, CloudPlan, ClusterPlan, FieldChange } from '../../model/plan.ts';
 import { count, listOf } from '../../model/text.ts';
 import { oneLine, paint, type Style } from './terminal.ts';
@@ -80,6 +81,18 @@ export function planLines(plan: CloudPlan): string[] {
     'yellow',
   );
   if (clusters.length === 0) lines.push(line(2, 'chooses no cluster', 'yellow'));
+  for (const group of groupsOf(
+    clusters.filter(({ pause }) => pause),
+    ({ pause }) => pause,
+  )) {
+    const [{ pause }] = group;
+    if (pause)
+      mention(
+        group,
+        (names) => `PAUSED on ${names}, where only access is removed for now: ${describePause(pause)}`,
+        'yellow',
+      );
+  }
   const doomed = clusters.filter(({ deletesNamespace }) => deletesNamespace);
   if (doomed.length > 0) {
     lines.push(
@@ -87,13 +100,14 @@ export function planLines(plan: CloudPlan): string[] {
     );
   }
   for (const group of groupsOf(
-    clusters.filter(({ changes, problems }) => changes.length + problems.length > 0),
-    ({ changes, problems }) => [changes, problems],
+    clusters.filter(({ changes, problems, warnings }) => changes.length + problems.length + warnings.length > 0),
+    ({ changes, problems, warnings }) => [changes, problems, warnings],
   )) {
-    const [{ changes, problems }] = group;
+    const [{ changes, problems, warnings }] = group;
     lines.push(
       line(2, `on ${namesOf(group)}:`),
       ...problems.map((problem) => line(4, `! would fail: ${problem}`, 'red')),
+      ...warnings.map((warning) => line(4, `! warning: ${warning}`, 'yellow')),
       ...changes.flatMap(changeLines),
     );
   }

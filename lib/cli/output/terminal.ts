@@ -21,9 +21,9 @@ export function paint(style: Style | undefined, text: string, stream: Stream = p
 }
 
 const STYLES: [Style, string[]][] = [
-  ['green', ['Ready', 'Succeeded', 'Gone', 'Reachable', 'Repaired', 'Updated', 'Removed']],
+  ['green', ['Ready', 'Succeeded', 'Gone', 'Released', 'Reachable', 'Repaired', 'Updated', 'Removed']],
   ['red', ['Failed', 'Unreachable', 'Degraded']],
-  ['yellow', ['Drifted', 'Unselected', 'Stopped', 'Superseded', 'Abandoned', 'Stray']],
+  ['yellow', ['Drifted', 'Unselected', 'Stopped', 'Paused', 'Draining', 'Superseded', 'Abandoned', 'Stray']],
   ['cyan', ['Applying', 'Terminating', 'Running', 'Pending']],
 ];
 

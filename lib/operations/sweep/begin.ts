@@ -6,7 +6,7 @@ import { fields, name, parse } from '../../model/schema.ts';
 import { SHELVES } from '../../store/store.ts';
 import { noSuchCloud, requireCluster, requireProject } from '../lookup.ts';
 import { executionOf, startExecution } from '../requests.ts';
-import { batchesOf, withChosen } from '../roster.ts';
+import { batchesOf, withChosen, withDepartures } from '../roster.ts';
 import type { Services } from '../services.ts';
 import { cloudsIn, isAttended, type SweepTicket, withDefaultProject } from './scope.ts';
 
@@ -69,10 +69,11 @@ export async function beginSweep(
       (head.intent?.restarts ?? 0) >= QUICK_RESTARTS ? MINUTE : resume ? 0 : TIME_TO_START,
     );
     const spec = projects.get(head.project)?.spec;
-    const join = (current: Head | undefined) =>
-      !resume && spec && current?.intent?.type === 'apply' && current.intent.rendered
-        ? withChosen(current, spec, clusters).head
-        : current;
+    const join = (current: Head | undefined) => {
+      if (resume || !spec || !current) return current;
+      const joins = current.intent?.type === 'apply' && current.intent.rendered;
+      return withDepartures(joins ? withChosen(current, spec, clusters).head : current, clusters);
+    };
     return (await store.heads.update(head, join, head))?.clusters ?? [];
   };
   const inUse = new Set((await pMap(heads, tend, { concurrency: 10 })).flat());

@@ -3,6 +3,7 @@ import { Census } from '../../kube/census.ts';
 import { Rejected, Unreachable } from '../../kube/errors.ts';
 import { cloudName } from '../../model/names.ts';
 import { ownerOf, titleOf } from '../../model/object.ts';
+import { pauseOn } from '../../model/pause.ts';
 import { type ClusterRecord, isLive, type Placement } from '../../model/records.ts';
 import type { Finding } from '../../model/status.ts';
 import { SHELVES } from '../../store/store.ts';
@@ -83,6 +84,7 @@ async function sweepCluster(sweep: Sweep, cluster: ClusterRecord): Promise<Findi
     .map((head) => ({
       head,
       placement: byOwner.get(head.id),
+      pause: pauseOn(cluster, head, sweep.fleet),
       inputs: inputsHash(head, projects.get(head.project)?.spec ?? {}, cluster),
     }))
     .filter((tenant) => isOursToTend(sweep, tenant));
@@ -141,12 +143,13 @@ export async function sweepBatch(
 ): Promise<void> {
   const { store } = services;
   const id = operationOf(ticket);
-  const [clouds, clusters, asked] = await Promise.all([
+  const [clouds, clusters, fleet, asked] = await Promise.all([
     cloudsIn(store, ticket),
     store.clusters.getMany(names),
+    store.fleet.get(),
     id && store.operations.get(id),
   ]);
-  const sweep: Sweep = { services, ticket, asked, ...clouds, unsettled: new Set() };
+  const sweep: Sweep = { services, ticket, asked, fleet, ...clouds, unsettled: new Set() };
   const findings = await pMap(
     clusters.filter((cluster) => cluster !== undefined),
     (cluster) => sweepCluster(sweep, cluster),

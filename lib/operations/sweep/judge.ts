@@ -8,7 +8,9 @@ import { wasInInventory } from '../../model/former.ts';
 import { listAt, same, textAt } from '../../model/json.ts';
 import { type CloudId, cloudName } from '../../model/names.ts';
 import { isNamespace, keyOf, titleOf } from '../../model/object.ts';
-import { type Head, type InventoryEntry, isLive, type Placement } from '../../model/records.ts';
+import type { Pause } from '../../model/pause.ts';
+import { describePause } from '../../model/pause.ts';
+import { type Head, type InventoryEntry, isLive, isReleasing, type Placement } from '../../model/records.ts';
 import { describeDrift, type Finding } from '../../model/status.ts';
 import { listOf } from '../../model/text.ts';
 import { orderly } from '../conclude.ts';
@@ -32,13 +34,28 @@ export function isResting(head: Head, placement: Placement | undefined, inputs: 
   const [since, at] = [Date.parse(placement.failing.since), Date.parse(placement.failing.at)];
   const settled = placement.inventory.filter(({ fingerprint, seen }) => fingerprint ?? seen);
   const due = Date.now() >= at + Math.min(at - since, LONGEST_REST);
-  return !due && placement.phase !== 'Unreachable' && settled.every((entry) => census.isUnchanged(entry));
+  return (
+    !due &&
+    placement.held !== 'pause' &&
+    placement.phase !== 'Unreachable' &&
+    settled.every((entry) => census.isUnchanged(entry))
+  );
 }
 
 /** The kinds to list for a placement: those that it has, and those that a stale worker could still bring back. */
 export function kindsToWatch({ inventory, former, removedAt }: Placement): Collection[] {
   const recent = former && (removedAt || Date.now() - Date.parse(former.at) < STALE_WORKERS_GONE_AFTER);
   return [...inventory, ...(recent ? former.kinds : [])];
+}
+
+/** Under a pause, hand edits call for no worker. Only access that has to go does. */
+export function isHeldStill(head: Head, placement: Placement | undefined, inputs: string): boolean {
+  return (
+    isLive(placement) &&
+    placement.withdrawn === inputs &&
+    placement.generation === head.generation &&
+    placement.phase !== 'Unreachable'
+  );
 }
 
 /** Whether a worker would find nothing to do. This is what keeps a sweep's cost from growing with the logical clouds. */
@@ -55,6 +72,7 @@ export function isQuiet(
   if (stopped) return placement.withdrawn === inputs;
   return (
     placement.inputs === inputs &&
+    placement.held !== 'pause' &&
     placement.generation === head.generation &&
     placement.inventory.every((entry) => census.isUnchanged(entry)) &&
     same(placement.blockers, orderly(census.ailments(placement.inventory)))
@@ -94,7 +112,12 @@ export function unaccounted(
   };
 }
 
-function standing({ intent }: Head, { phase, message }: Placement): Pick<Finding, 'type' | 'message'>[] {
+function standing(
+  { intent }: Head,
+  { phase, message }: Placement,
+  pause: Pause | undefined,
+): Pick<Finding, 'type' | 'message'>[] {
+  if (pause && (phase === 'Ready' || phase === 'Pending')) return [{ type: 'Paused', message: describePause(pause) }];
   if (intent?.type === 'stop' && phase !== 'Unreachable' && phase !== 'Failed') {
     return [{ type: 'Stopped', message: 'it is left as it is until the next apply or terminate' }];
   }
@@ -107,17 +130,22 @@ export function findingsOf(
   cluster: string,
   before: Placement | undefined,
   result: Result | undefined,
+  pause: Pause | undefined,
 ): Finding[] {
   const found: Pick<Finding, 'type' | 'message'>[] = [];
   const after = result?.is === 'recorded' ? result.placement : result ? undefined : before;
-  if (result?.is === 'gone' && isLive(before)) found.push({ type: 'Removed', message: 'it is gone from the cluster' });
+  if (result?.is === 'gone' && isLive(before))
+    found.push({
+      type: 'Removed',
+      message: isReleasing(head, cluster) ? 'it is released, and its objects stay' : 'it is gone from the cluster',
+    });
   if (isLive(after)) {
     if (after.repaired && after.repaired.at !== before?.repaired?.at) {
       found.push({ type: 'Repaired', message: listOf(after.repaired.drift.map(describeDrift), 5, '; ') });
     }
     if (after.inputs && after.inputs !== before?.inputs)
       found.push({ type: 'Updated', message: `revision ${after.revision} is applied` });
-    found.push(...standing(head, after));
+    found.push(...standing(head, after, pause));
   }
   return found.map((each) => ({ ...each, cluster, logicalCloud: cloudName(head) }));
 }

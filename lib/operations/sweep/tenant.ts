@@ -1,6 +1,7 @@
 import type { Census } from '../../kube/census.ts';
 import { MINUTE } from '../../model/duration.ts';
 import { cloudName } from '../../model/names.ts';
+import type { Pausable, Pause } from '../../model/pause.ts';
 import { type Head, isLive, type Placement, type ProjectRecord } from '../../model/records.ts';
 import type { Finding, Operation } from '../../model/status.ts';
 import { ended, newOperation } from '../history.ts';
@@ -9,6 +10,7 @@ import type { Services } from '../services.ts';
 import { work } from '../worker.ts';
 import {
   findingsOf,
+  isHeldStill,
   isQuiet,
   isResting,
   owesWithdrawal,
@@ -25,6 +27,7 @@ export interface Sweep {
   asked: Operation | undefined;
   heads: Head[];
   projects: Map<string, ProjectRecord>;
+  fleet: Pausable | undefined;
   /** Heads whose summary may no longer match their placements. */
   unsettled: Set<Head>;
 }
@@ -34,6 +37,7 @@ export interface Tenant {
   head: Head;
   placement: Placement | undefined;
   inputs: string;
+  pause: Pause | undefined;
 }
 
 /** A running operation looks after its own clusters, except for a change of labels or project that it cannot know of. */
@@ -56,14 +60,17 @@ async function recordDeeds({ services, asked }: Sweep, head: Head, findings: rea
 export async function tend(
   sweep: Sweep,
   cluster: string,
-  { head, placement, inputs }: Tenant,
+  { head, placement, inputs, pause }: Tenant,
   census?: Census,
 ): Promise<Finding[]> {
   const { services, asked } = sweep;
   const found = census && isLive(placement) ? unaccounted(census, head.id, placement).revenants : [];
+  const paused = pause !== undefined && head.intent?.type === 'apply';
   const calm =
     census &&
-    (isQuiet(head, cluster, placement, inputs, census) || (!asked && isResting(head, placement, inputs, census)));
+    (paused && !head.leaving.includes(cluster)
+      ? isHeldStill(head, placement, inputs)
+      : isQuiet(head, cluster, placement, inputs, census) || (!asked && isResting(head, placement, inputs, census)));
   const due = found.length > 0 || !calm;
   const inTime = Date.now() < services.deadline - MINUTE;
   const patience = asked || !census ? LEASE_PATIENCE : 0;
@@ -74,7 +81,7 @@ export async function tend(
 
   const findings = [
     ...(result?.is === 'recorded' ? revenantFindings(head, cluster, found) : []),
-    ...findingsOf(head, cluster, placement, result),
+    ...findingsOf(head, cluster, placement, result, paused ? pause : undefined),
   ];
   await recordDeeds(sweep, head, findings);
   const message = 'there was no time left for it; the next sweep goes on';

@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { existingNamespace } from '../model/existing.ts';
+import { cloudName } from '../model/names.ts';
+import { name } from '../model/schema.ts';
+import { operation } from '../model/status.ts';
+import { pageOf, tenant } from '../model/views.ts';
+import { cancelDrain, drain, requestRelease, tenantsOf } from '../operations/departures.ts';
+import { pageOfNames, requireCluster } from '../operations/lookup.ts';
+import { existingOn } from '../operations/namespaces.ts';
+import { CLOUD_PATH } from './clouds.ts';
+import { cloudIn, cursor, options, route } from './route.ts';
+
+const started = { statuses: [202], response: operation };
+const cluster = name.optional().describe('Only on this cluster; the reply is then the sweep that does it');
+const CLUSTER_PATH = '/v1/clusters/{cluster}';
+const TENANTS_PER_PAGE = 1000;
+
+export const moveRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: `${CLUSTER_PATH}/namespaces`,
+      id: 'listNamespaces',
+      summary: 'Its namespaces with their quotas, limits and bindings, read from the cluster',
+      query: { cursor, name: name.optional().describe('Only this one') },
+      response: pageOf(existingNamespace),
+    },
+    async ({ services, param, query }) => ({
+      body: await existingOn(services, param('cluster'), { only: query.name, cursor: query.cursor }),
+    }),
+  ),
+  route(
+    {
+      method: 'GET',
+      path: `${CLUSTER_PATH}/tenants`,
+      id: 'listTenants',
+      summary: 'The logical clouds that are on it or about to join it',
+      query: { cursor },
+      response: pageOf(tenant),
+    },
+    async ({ services: { store }, param, query }) => {
+      const tenants = new Map(
+        (await tenantsOf(store, await requireCluster(store, param('cluster')))).map((each) => [cloudName(each), each]),
+      );
+      const { names, next } = pageOfNames([...tenants.keys()], query.cursor, TENANTS_PER_PAGE);
+      return { body: { items: names.flatMap((each) => tenants.get(each) ?? []), next } };
+    },
+  ),
+  route(
+    {
+      ...started,
+      method: 'POST',
+      path: `${CLUSTER_PATH}/drain`,
+      id: 'drainCluster',
+      summary: 'Take every logical cloud off it, protected ones too, and let none join',
+      body: options({
+        release: z.boolean().default(false).describe('Leave their objects in place'),
+        logicalClouds: z
+          .array(z.string())
+          .optional()
+          .describe('Refuse if any but these is on it, each as PROJECT/NAME or NAME'),
+      }),
+    },
+    async ({ services, param, body, write }) => ({ body: await drain(services, param('cluster'), body, write) }),
+  ),
+  route(
+    {
+      ...started,
+      method: 'DELETE',
+      path: `${CLUSTER_PATH}/drain`,
+      id: 'cancelDrain',
+      summary: 'Let logical clouds join it again',
+    },
+    async ({ services, param, write }) => ({ body: await cancelDrain(services, param('cluster'), write) }),
+  ),
+  route(
+    {
+      ...started,
+      method: 'POST',
+      path: `${CLOUD_PATH}/release`,
+      id: 'release',
+      summary: 'Stop managing it, and leave every object in place',
+      body: options({ cluster }),
+    },
+    async (call) => ({
+      body: await requestRelease(call.services, cloudIn(call), { ...call.body, administrator: false }, call.write),
+    }),
+  ),
+  route(
+    {
+      ...started,
+      method: 'POST',
+      path: '/v1/release',
+      id: 'releaseAsAdministrator',
+      summary: 'The same, also in a project that has a budget',
+      body: options({ project: name, logicalCloud: name, cluster }),
+    },
+    async ({ services, body, write }) => ({
+      body: await requestRelease(
+        services,
+        { project: body.project, name: body.logicalCloud },
+        { cluster: body.cluster, administrator: true },
+        write,
+      ),
+    }),
+  ),
+];

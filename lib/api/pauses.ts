@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { pause, pauseOptions } from '../model/pause.ts';
+import { name } from '../model/schema.ts';
+import { operation } from '../model/status.ts';
+import { resume, startPause } from '../operations/pauses.ts';
+import { CLOUD_PATH } from './clouds.ts';
+import { cloudIn, options, route } from './route.ts';
+
+const cluster = name.optional().describe('Only on this cluster');
+const resumed = z.object({ ended: z.array(pause), sweep: operation });
+
+export const pauseRoutes = [
+  route(
+    {
+      method: 'POST',
+      path: `${CLOUD_PATH}/pause`,
+      id: 'pause',
+      summary: 'Leave its hand edits alone for a time',
+      body: options({ ...pauseOptions, cluster }),
+      response: pause,
+    },
+    async (call) => ({
+      body: await startPause(
+        call.services,
+        { cloud: cloudIn(call), cluster: call.body.cluster },
+        call.body,
+        call.write,
+      ),
+    }),
+  ),
+  route(
+    {
+      method: 'POST',
+      path: `${CLOUD_PATH}/resume`,
+      id: 'resume',
+      summary: 'End its own pauses, and sweep it',
+      statuses: [202],
+      body: options({ cluster }),
+      response: resumed,
+    },
+    async (call) => ({ body: await resume(call.services, { cloud: cloudIn(call), ...call.body }, call.write) }),
+  ),
+  route(
+    {
+      method: 'POST',
+      path: '/v1/pause',
+      id: 'pauseFleet',
+      summary: 'Pause every logical cloud, on one cluster or on all',
+      body: options({ ...pauseOptions, cluster }),
+      response: pause,
+    },
+    async ({ services, body, write }) => ({ body: await startPause(services, { cluster: body.cluster }, body, write) }),
+  ),
+  route(
+    {
+      method: 'POST',
+      path: '/v1/resume',
+      id: 'resumeFleet',
+      summary: "End every pause, logical clouds' own too, and sweep",
+      statuses: [202],
+      body: options({ cluster }),
+      response: resumed,
+    },
+    async ({ services, body, write }) => ({ body: await resume(services, body, write) }),
+  ),
+];

@@ -1,0 +1,93 @@
+import pMap from 'p-map';
+import type { CloudId } from '../../model/names.ts';
+import { cloudName } from '../../model/names.ts';
+import type { CloudStatus, Operation } from '../../model/status.ts';
+import { listOf } from '../../model/text.ts';
+import { ApiError, Client, cloudPath } from '../client.ts';
+import type { Reach } from '../clouds.ts';
+import { checkReach, cloudsIn, projectNames, statusOf } from '../clouds.ts';
+import { confirm } from '../consent.ts';
+import type { Exit } from '../exit.ts';
+import { EXIT, worst } from '../exit.ts';
+import { awaitOperation, exitOf, explain, follow } from '../follow.ts';
+import { print, printJson, tell } from '../output/terminal.ts';
+import { AT_ONCE } from '../review.ts';
+import type { Waiting } from './operations.ts';
+
+interface ReleaseOptions extends Reach, Waiting {
+  yes?: boolean;
+}
+
+async function start(client: Client, id: CloudId, cluster: string | undefined): Promise<Operation> {
+  return client.send<Operation>('POST', cloudPath(id, '/release'), { cluster }).catch((error: unknown) => {
+    if (!(error instanceof ApiError) || error.code !== 'needs-privilege') throw error;
+    return client
+      .send<Operation>('POST', '/v1/release', { project: id.project, logicalCloud: id.name, cluster })
+      .catch((second: unknown) => Promise.reject(second instanceof ApiError && second.status === 403 ? error : second));
+  });
+}
+
+function consequence({ issued, ...status }: CloudStatus, cluster: string | undefined): string {
+  const where = cluster ?? (listOf(status.clusters.map(({ name }) => name)) || 'no cluster');
+  const credentials =
+    issued.length > 0
+      ? ` The credentials of ${listOf(issued, 200)} stop being renewed there: those already issued work until they run out, and cannot be revoked from here.`
+      : '';
+  return `Releasing ${cloudName(status)} leaves every object in place on ${where}${cluster ? '' : ', and removes its definition and revisions'}.${credentials}`;
+}
+
+async function releaseOne(client: Client, id: CloudId, cluster: string | undefined, deadline: number) {
+  const started = await start(client, id, cluster);
+  const name = cloudName(id);
+  if (cluster === undefined) {
+    const result = await follow(client, id, started, { deadline });
+    explain(result);
+    return { logicalCloud: name, released: result.operation.status === 'Succeeded', exit: exitOf(result.operation) };
+  }
+  await awaitOperation(client, started, deadline);
+  const left = (await statusOf(client, id)).clusters.find((each) => each.name === cluster);
+  if (left) tell(`${name} on ${cluster} is ${left.phase}: ${left.message}. The sweep finishes the release.`, 'red');
+  return {
+    logicalCloud: name,
+    released: !left,
+    exit: !left ? EXIT.done : left.phase === 'Unreachable' ? EXIT.unreachable : EXIT.failed,
+  };
+}
+
+export async function release(id: CloudId | undefined, options: ReleaseOptions): Promise<Exit> {
+  checkReach(id, options);
+  const { cluster, yes, output } = options;
+  const client = new Client();
+  if (cluster && !id) await client.get(`/v1/clusters/${cluster}`);
+  const ids = id ? [id] : (await cloudsIn(client, await projectNames(client))).map(({ metadata }) => metadata);
+  const chosen = (await pMap(ids, (each) => statusOf(client, each), AT_ONCE)).filter(
+    ({ clusters }) => id || !cluster || clusters.some(({ name }) => name === cluster),
+  );
+  if (chosen.length === 0) tell('There is nothing to release.');
+  else
+    await confirm(
+      chosen.map((status) => consequence(status, cluster)),
+      yes,
+    );
+
+  const deadline = Date.now() + options.timeout;
+  const attempt = (each: CloudStatus) =>
+    releaseOne(client, each, cluster, deadline).catch((error: unknown) => {
+      if (id || !(error instanceof ApiError)) throw error;
+      tell(`${cloudName(each)}: ${error.message}`, 'red');
+      return { logicalCloud: cloudName(each), released: false, exit: EXIT.failed };
+    });
+  const results = await pMap(chosen, attempt, AT_ONCE);
+  if (output)
+    printJson(
+      results.map(({ logicalCloud, released }, index) => ({
+        logicalCloud,
+        released,
+        notRenewed: chosen[index]?.issued,
+      })),
+    );
+  else
+    for (const { logicalCloud } of results.filter(({ released }) => released))
+      print(`${logicalCloud} is released${cluster ? ` on ${cluster}` : ''}`);
+  return worst(results.map(({ exit }) => exit));
+}

@@ -1,0 +1,128 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../../model/duration.ts';
+import { cloudName } from '../../model/names.ts';
+import type { Operation } from '../../model/status.ts';
+import { count } from '../../model/text.ts';
+import type { Tenant } from '../../model/views.ts';
+import { Client } from '../client.ts';
+import { confirm } from '../consent.ts';
+import type { Exit } from '../exit.ts';
+import { EXIT } from '../exit.ts';
+import { awaitOperation, poll } from '../follow.ts';
+import { oneLine, print, printJson, tell, warn } from '../output/terminal.ts';
+import type { Waiting } from './operations.ts';
+import { reportSweep } from './operations.ts';
+
+// Commands about every logical cloud on one cluster.
+
+const SWEEP_AGAIN_AFTER = 3 * SECOND;
+
+function tenantsOn(client: Client, cluster: string): Promise<Tenant[]> {
+  return client.list<Tenant>(`/v1/clusters/${cluster}/tenants`);
+}
+
+function reportBehind(cluster: string, behind: readonly Tenant[]): void {
+  for (const each of behind)
+    tell(oneLine(`${cloudName(each)} on ${cluster} is ${each.phase}${each.message ? `: ${each.message}` : ''}`), 'red');
+}
+
+export async function awaitTenants(cluster: string, { timeout, output }: Waiting): Promise<Exit> {
+  const client = new Client();
+  const behindIn = (tenants: readonly Tenant[]) =>
+    tenants.filter(({ phase }) => phase !== 'Ready' && phase !== 'Unselected');
+  let said = '';
+  const look = async () => {
+    const tenants = await tenantsOn(client, cluster);
+    const line = `Waiting for ${count(behindIn(tenants).length, 'logical cloud')} of ${tenants.length} on ${cluster}`;
+    if (line !== said && behindIn(tenants).length > 0) tell(line);
+    said = line;
+    return tenants;
+  };
+  const tenants = await poll(Date.now() + timeout, look, (seen) => behindIn(seen).length === 0);
+  const behind = behindIn(tenants);
+  const ready = tenants.filter(({ phase }) => phase === 'Ready');
+  reportBehind(cluster, behind);
+  if (ready.length + behind.length === 0) warn(`no logical cloud chooses ${cluster}; check its labels`);
+  if (output) printJson(tenants);
+  else if (behind.length === 0) print(`${count(ready.length, 'logical cloud')} Ready on ${cluster}`);
+  return behind.length === 0 ? EXIT.done : EXIT.failed;
+}
+
+function consequences(cluster: string, tenants: readonly Tenant[], release: boolean): string[] {
+  const group = (heading: string, belongs: (tenant: Tenant) => boolean) => {
+    const some = tenants.filter(belongs);
+    return some.length > 0
+      ? [heading, ...some.map((each) => `  ${cloudName(each)} (namespace "${each.namespace}")`)]
+      : [];
+  };
+  const effects = release
+    ? group(
+        'These are released there. Their objects stay, and their issued credentials stop being renewed:',
+        () => true,
+      )
+    : [
+        ...group(
+          'It DELETES these namespaces and everything in them:',
+          (each) => each.holds === 'namespace' && !each.protected,
+        ),
+        ...group(
+          'These are PROTECTED, and it DELETES their namespaces too:',
+          (each) => each.holds === 'namespace' && each.protected,
+        ),
+        ...group(
+          'These adopted namespaces stay, less what Logicloud put in them:',
+          (each) => each.holds === 'adopted namespace' && !each.protected,
+        ),
+        ...group(
+          'These are PROTECTED. Their adopted namespaces stay, less what Logicloud put in them:',
+          (each) => each.holds === 'adopted namespace' && each.protected,
+        ),
+      ];
+  return [
+    `Draining ${cluster} takes ${count(tenants.length, 'logical cloud')} off it.`,
+    ...effects,
+    ...group('These are on no other cluster:', ({ onlyHere }) => onlyHere),
+    'None can join it afterwards.',
+  ];
+}
+
+export async function drain(
+  cluster: string,
+  options: Waiting & { release?: boolean; cancel?: boolean; yes?: boolean },
+): Promise<Exit> {
+  const client = new Client();
+  const path = `/v1/clusters/${cluster}/drain`;
+  const { release = false, output } = options;
+  if (options.cancel) {
+    const sweep = await awaitOperation(
+      client,
+      await client.send<Operation>('DELETE', path),
+      Date.now() + options.timeout,
+    );
+    tell(`Logical clouds can join ${cluster} again.`);
+    return reportSweep(sweep, options, { done: 'None has joined it', unreachable: 'A later sweep finishes it.' });
+  }
+
+  const before = await tenantsOn(client, cluster);
+  await confirm(consequences(cluster, before, release), options.yes);
+  const deadline = Date.now() + options.timeout;
+  let sweep = await client.send<Operation>('POST', path, { release, logicalClouds: before.map(cloudName) });
+  let left = before;
+  for (let pause = SWEEP_AGAIN_AFTER; ; pause = Math.min(pause * 1.3, 30 * SECOND)) {
+    await awaitOperation(client, sweep, deadline);
+    const now = await tenantsOn(client, cluster);
+    for (const gone of left.map(cloudName).filter((name) => !now.some((each) => cloudName(each) === name)))
+      tell(`${gone} on ${cluster}: ${release ? 'Released' : 'Gone'}`);
+    left = now;
+    if (left.every(({ phase }) => phase === 'Unreachable') || Date.now() + pause > deadline) break;
+    await sleep(pause);
+    // A sweep, and not the request again, which would undo somebody's --cancel.
+    sweep = await client.send<Operation>('POST', '/v1/reconcile', { cluster });
+  }
+  reportBehind(cluster, left);
+  if (output) printJson({ cluster, drained: left.length === 0, left });
+  else if (left.length === 0) print(`Cluster ${cluster} is drained. "logicloud cluster remove ${cluster}" forgets it`);
+  if (left.length === 0) return EXIT.done;
+  tell('The drain goes on with each sweep.', 'yellow');
+  return left.every(({ phase }) => phase === 'Unreachable') ? EXIT.unreachable : EXIT.failed;
+}

@@ -1,0 +1,130 @@
+import type { ExistingNamespace } from '../../model/existing.ts';
+import type { Fields } from '../../model/json.ts';
+import { canonical, fieldsAt, merge, own } from '../../model/json.ts';
+import type { Labelled } from '../../model/selection.ts';
+import { matches } from '../../model/selector.ts';
+import { listOf, shorten } from '../../model/text.ts';
+import { accessFrom, rightsIn } from './access.ts';
+import type { Reading } from './guardrails.ts';
+import { limitsIn, marksIn, objectsOf, quotaIn } from './guardrails.ts';
+
+export interface Occurrence {
+  cluster: Labelled;
+  found: ExistingNamespace;
+}
+
+export interface Imported {
+  document: Fields;
+  /** What stays on the clusters as it is, and is not in the document. */
+  omitted: string[];
+}
+
+/** A selector on one label that matches exactly some of the clusters, if there is one. */
+function selectorFor(some: readonly Labelled[], all: readonly Labelled[]): string | undefined {
+  const candidates = Object.keys(some[0]?.labels ?? {})
+    .sort()
+    .map((key) => {
+      const values = [...new Set(some.map(({ labels }) => own(labels, key) ?? ''))].sort();
+      return values.length === 1 ? `${key}=${values[0]}` : `${key} in (${values.join(', ')})`;
+    });
+  return candidates.find((selector) =>
+    all.every((cluster) => matches(selector, cluster.labels) === some.includes(cluster)),
+  );
+}
+
+/** Each distinct item, with the clusters that have it. */
+function spread<Item>(
+  on: readonly { cluster: Labelled; items: readonly Item[] }[],
+): { item: Item; clusters: Labelled[] }[] {
+  const found = new Map<string, { item: Item; clusters: Labelled[] }>();
+  for (const { cluster, items } of on) {
+    for (const item of items)
+      found.set(canonical(item), {
+        item,
+        clusters: [...new Set([...(found.get(canonical(item))?.clusters ?? []), cluster])],
+      });
+  }
+  return [...found.values()];
+}
+
+/** One piece for each setting that an override can hold by itself. */
+function settingsIn(reading: Reading): Fields[] {
+  const { labels, podSecurity } = marksIn(reading);
+  const limits = limitsIn(reading);
+  const policies = objectsOf(reading, 'NetworkPolicy');
+  for (const { name } of policies) reading.omit(`NetworkPolicy ${name}`);
+  return [
+    ...Object.entries(labels).map(([key, value]) => ({ labels: { [key]: value } })),
+    ...Object.entries(quotaIn(reading)).map(([key, amount]) => ({ quota: { [key]: amount } })),
+    ...(limits ? [{ limits }] : []),
+    ...(podSecurity ? [{ podSecurity }] : []),
+  ];
+}
+
+/**
+ * The document that adopts a namespace. Nothing in it is stricter or grants more on any cluster than what is there:
+ * what only some clusters have gets a selector for exactly those, or is left out.
+ */
+export function express(
+  occurrences: readonly Occurrence[],
+  target: { project: string; privileged: boolean; selector?: string },
+): Imported {
+  const all = occurrences.map(({ cluster }) => cluster);
+  const readings = occurrences.map(({ cluster, found }) => {
+    const omitted: string[] = [];
+    const reading = { found, privileged: target.privileged, omit: (what: string) => void omitted.push(what) };
+    return {
+      cluster,
+      omitted,
+      settings: settingsIn(reading),
+      rights: rightsIn(reading),
+      guarded: objectsOf(reading, 'NetworkPolicy').length > 0,
+    };
+  });
+  const on = (clusters: readonly Labelled[]) => `on ${listOf(clusters.map(({ name }) => name))}`;
+  const omitted = spread(readings.map(({ cluster, omitted: items }) => ({ cluster, items }))).map(
+    ({ item, clusters }) => `${item} (${on(clusters)})`,
+  );
+  const placed = <Item>(pick: (reading: (typeof readings)[number]) => Item[]) =>
+    spread(readings.map((reading) => ({ cluster: reading.cluster, items: pick(reading) }))).flatMap(
+      ({ item, clusters }) => {
+        const selector = clusters.length < all.length ? selectorFor(clusters, all) : undefined;
+        if (selector || clusters.length === all.length) return [{ item, selector }];
+        omitted.push(
+          `${shorten(JSON.stringify(item), 200)}, which is only ${on(clusters)}: no label tells those clusters from the others`,
+        );
+        return [];
+      },
+    );
+
+  const settings = placed((reading) => reading.settings);
+  const under = (selector: string | undefined) =>
+    fieldsAt(
+      settings
+        .filter((each) => each.selector === selector)
+        .reduce<unknown>((merged, { item }) => merge(merged, item), {}),
+    );
+  const overrides = [...new Set(settings.flatMap(({ selector }) => selector ?? []))].map((selector) => ({
+    selector,
+    ...under(selector),
+  }));
+  const { members, roles } = accessFrom(
+    placed((reading) => reading.rights).map(({ item, selector }) => ({ ...item, selector })),
+  );
+  const unlessEmpty = (list: readonly unknown[]) => (list.length > 0 ? list : undefined);
+  const spec = {
+    clusters: target.selector === undefined ? { names: all.map(({ name }) => name) } : { selector: target.selector },
+    adopt: true,
+    members: unlessEmpty(members),
+    roles: unlessEmpty(roles),
+    ...under(undefined),
+    // On a cluster that it joins later, the namespace is then as open as it is here.
+    network: readings.some(({ guarded }) => guarded) ? undefined : { isolated: false },
+    overrides: unlessEmpty(overrides),
+  };
+  const metadata = { project: target.project, name: occurrences[0]?.found.name };
+  return {
+    document: JSON.parse(JSON.stringify({ apiVersion: 'logicloud/v1', kind: 'LogicalCloud', metadata, spec })),
+    omitted,
+  };
+}

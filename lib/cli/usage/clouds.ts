@@ -1,0 +1,88 @@
+import type { Command } from 'commander';
+import { parseCloudName } from '../../model/names.ts';
+import type { Done } from './options.ts';
+import { CLOUD, cloud, eachCluster, examples, files, ofSet, output, reclaim, removal, timeout } from './options.ts';
+
+export function declareClouds(program: Command, done: Done): void {
+  program.commandsGroup('Logical clouds:');
+  ofSet(program.command('plan'))
+    .description('show what apply would change, and change nothing')
+    .addOption(files())
+    .option('--exit-code', 'exit with 2 if there are changes')
+    .addOption(reclaim())
+    .addOption(output('markdown'))
+    .addHelpText('after', examples('plan -f examples/', 'plan -f checkout.yaml --exit-code'))
+    .action(async (options) => done(await (await import('../commands/plan.ts')).plan(options)));
+  ofSet(program.command('apply'))
+    .description('store documents and apply them to their clusters')
+    .addOption(files())
+    .option('-y, --yes', 'leave clusters that are no longer chosen, and prune, deleting the namespaces')
+    .option('--allow-removal <cluster>', 'the same for this cluster only; repeatable', eachCluster)
+    .addOption(reclaim())
+    .option('--no-wait', 'return once it has started')
+    .addOption(timeout())
+    .addOption(output())
+    .addHelpText('after', examples('apply -f examples/', 'apply -f checkout.yaml --allow-removal dev-1'))
+    .action(async (options) => done(await (await import('../commands/apply.ts')).apply(options)));
+  program
+    .command('status')
+    .description('show the phase, reason and quota use per cluster')
+    .argument('<cloud>', CLOUD, cloud)
+    .option('-w, --watch', 'keep showing changes until interrupted')
+    .addOption(output())
+    .action(async (id, options) => done(await (await import('../commands/status.ts')).status(id, options)));
+  program
+    .command('get')
+    .description('list projects, clusters, clouds, operations or access')
+    .argument('<kind>', 'projects, clusters, clouds, operations or access')
+    .argument('[name]', 'only this one; for operations and access, a logical cloud')
+    .option('-l, --selector <selector>', "by a cluster's labels, or a logical cloud's spec.labels")
+    .option('-p, --project <name>', 'only in this project')
+    .option('--subject <name>', 'for access: only this member, user, group, IAM role or ServiceAccount')
+    .addOption(output('yaml'))
+    .addHelpText(
+      'after',
+      examples('get clusters -l env=prod', 'get clouds shop/checkout -o yaml', 'get access --subject alice'),
+    )
+    .action(async (kind, name, options) => done(await (await import('../commands/get.ts')).get(kind, name, options)));
+  program
+    .command('reconcile')
+    .description('run the sweep now, and wait for it')
+    .argument('[cloud]', `${CLOUD}; default: the fleet`, cloud)
+    .addOption(timeout())
+    .addOption(output())
+    .action(async (id, options) => done(await (await import('../commands/operations.ts')).reconcile(id, options)));
+  program
+    .command('stop')
+    .description('stop the running apply or terminate')
+    .argument('<cloud>', CLOUD, cloud)
+    .addOption(timeout())
+    .addOption(output())
+    .action(async (id, options) => done(await (await import('../commands/operations.ts')).stop(id, options)));
+  removal(
+    program
+      .command('terminate')
+      .description('remove it from every cluster; the definition stays')
+      .argument('<cloud>', CLOUD, cloud),
+  )
+    .addHelpText('after', examples('terminate shop/checkout', 'terminate shop/checkout --yes --abandon eu-1'))
+    .action(async (id, options) =>
+      done(await (await import('../commands/terminate.ts')).terminate('terminate', id, options)),
+    );
+  removal(program.command('delete').description('terminate, then remove the records; or delete a project'))
+    .usage('[options] <cloud> | project <name>')
+    .argument('<cloud>', `${CLOUD}; or the word "project"`)
+    .argument('[name]', 'after "project", the empty project to delete')
+    .option('--ignore-not-found', 'succeed if there is no such thing')
+    .addHelpText('after', examples('delete shop/checkout --yes', 'delete project shop'))
+    .action(async (target, name, options, command: Command) => {
+      if (name !== undefined && target !== 'project')
+        command.error('error: write "delete CLOUD" or "delete project NAME"');
+      const { terminate, deleteProject } = await import('../commands/terminate.ts');
+      done(
+        await (name === undefined
+          ? terminate('delete', parseCloudName(target), options)
+          : deleteProject(name, options)),
+      );
+    });
+}

@@ -1,0 +1,84 @@
+import { type Command, Option } from 'commander';
+import { MINUTE } from '../../model/duration.ts';
+import { checkedName } from '../../model/names.ts';
+import { EXIT } from '../exit.ts';
+import type { Done } from './options.ts';
+import { each, examples, interval, onEks, output, reading, timeout, wholeNumber, yes } from './options.ts';
+
+export function declareFleet(program: Command, done: Done): void {
+  program.commandsGroup('The fleet and the server:');
+  const cluster = program.command('cluster').description('add, drain and remove clusters').helpCommand(false);
+  onEks(cluster.command('setup'))
+    .description('print the RBAC and IAM that a cluster needs, as a script to review and run')
+    .addOption(output())
+    .addHelpText('after', examples('cluster setup', 'cluster setup --eks prod-eu --region eu-west-1'))
+    .action(async (options) => done(await (await import('../commands/setup.ts')).setup(options)));
+  onEks(cluster.command('add'))
+    .description('register a cluster, or replace its credentials and labels')
+    .argument('<name>', 'what documents and kubeconfigs will call it')
+    .option('--kubeconfig <file>', 'credentials that may manage namespaces and RBAC; - for standard input')
+    .option('--context <name>', "default: the file's current context")
+    .option('--label <key=value>', 'for selectors to choose it by; repeatable', each)
+    .option('--proxy-url <url>', 'a proxy on the way from Logicloud to the cluster')
+    .addOption(output())
+    .addHelpText(
+      'after',
+      examples(
+        'cluster add eu-1 --kubeconfig eu.kubeconfig --label env=prod',
+        'cluster add eu-2 --eks prod-eu --region eu-west-1',
+      ),
+    )
+    .action(async (name, options) => done(await (await import('../commands/cluster.ts')).add(name, options)));
+  cluster
+    .command('wait')
+    .description('wait until every logical cloud that chooses a cluster is Ready on it')
+    .argument('<name>', 'the cluster', reading(checkedName))
+    .requiredOption('--tenants', 'wait for its logical clouds')
+    .addOption(timeout())
+    .addOption(output())
+    .action(async (name, options) => done(await (await import('../commands/tenants.ts')).awaitTenants(name, options)));
+  cluster
+    .command('drain')
+    .description('take every logical cloud off a cluster, and let none join it')
+    .argument('<name>', 'the cluster', reading(checkedName))
+    .option('--release', 'leave their objects in place')
+    .addOption(new Option('--cancel', 'let logical clouds join it again').conflicts(['release', 'yes']))
+    .addOption(yes())
+    .addOption(timeout())
+    .addOption(output())
+    .action(async (name, options) => done(await (await import('../commands/tenants.ts')).drain(name, options)));
+  cluster
+    .command('remove')
+    .description('forget a cluster that no logical cloud is on')
+    .argument('<name>')
+    .option('--abandon', 'forget it anyway, and record what is left there')
+    .addOption(output())
+    .action(async (name, options) => done(await (await import('../commands/cluster.ts')).remove(name, options)));
+  program
+    .command('serve')
+    .description('run everything on this machine, on loopback')
+    .option('--port <number>', '0 takes any free one', wholeNumber(65535), 7410)
+    .option('--data-dir <folder>', 'where the data is kept (default: ~/.local/share/logicloud)')
+    .option('--sandbox <count>', 'also start and register this many real control planes', wholeNumber(12), 0)
+    .addOption(
+      new Option('--sweep-every <duration>', 'how often the sweep runs, or off')
+        .argParser(interval)
+        .default(MINUTE, '60s'),
+    )
+    .addHelpText('after', '\nIt takes its token from LOGICLOUD_TOKEN, else makes one and keeps it in the data folder.')
+    .action(async (options) => done(await (await import('../commands/serve.ts')).serve(options)));
+  program
+    .command('use')
+    .description('save the URL of a deployment as the default server')
+    .argument('<url>')
+    .action(async (text: string) => {
+      const { saveServer, serverUrl } = await import('../settings.ts');
+      saveServer({ url: serverUrl(text) });
+      console.log(`The logicloud command now uses ${serverUrl(text)}`);
+      done(EXIT.done);
+    });
+  program
+    .command('demo')
+    .description('take a guided tour on three real control planes')
+    .action(async () => done(await (await import('../commands/demo.ts')).demo()));
+}

@@ -1,0 +1,58 @@
+import type { Command } from 'commander';
+import { checkedName, DEFAULT_PROJECT } from '../../model/names.ts';
+import type { Done } from './options.ts';
+import { all, CLOUD, cloud, eachCluster, examples, oneCluster, output, reading, timeout, yes } from './options.ts';
+
+export function declareMoves(program: Command, done: Done): void {
+  program.commandsGroup('Moving in and out, and incidents:');
+  program
+    .command('import')
+    .description('write documents that adopt existing namespaces, and change nothing')
+    .argument('[namespace...]', 'default: every one that can be adopted')
+    .requiredOption('--cluster <name>', 'a registered cluster to read; repeatable', eachCluster)
+    .option('-p, --project <name>', 'for the logical clouds', reading(checkedName), DEFAULT_PROJECT)
+    .option(
+      '-l, --selector <selector>',
+      'choose clusters by this selector and not by name, so that a cluster can be replaced',
+    )
+    .option('--dir <folder>', 'write a file for each document there, and not to standard output')
+    .addOption(output('yaml'))
+    .addHelpText(
+      'after',
+      examples(
+        'import --cluster eu-1 billing > billing.yaml',
+        'import --cluster eu-1 --cluster us-1 -l env=prod --dir tenants',
+      ),
+    )
+    .action(async (names, options) =>
+      done(await (await import('../commands/import.ts')).importNamespaces(names, options)),
+    );
+  const covering = (name: string, description: string) =>
+    program
+      .command(name)
+      .description(description)
+      .argument('[cloud]', CLOUD, cloud)
+      .addOption(all())
+      .addOption(oneCluster());
+  covering('release', 'stop managing it, and leave every object in place')
+    .addOption(yes())
+    .addOption(timeout())
+    .addOption(output())
+    .action(async (id, options) => done(await (await import('../commands/release.ts')).release(id, options)));
+  covering('pause', 'leave hand edits alone for a time; access is still removed')
+    .requiredOption('--for <duration>', 'how long, up to 30d')
+    .requiredOption('--reason <text>', 'shown in status and plan')
+    .addOption(output())
+    .addHelpText(
+      'after',
+      examples(
+        'pause shop/checkout --for 4h --reason "incident 1234"',
+        'pause --all --cluster eu-1 --for 1h --reason upgrade',
+      ),
+    )
+    .action(async (id, options) => done(await (await import('../commands/pause.ts')).pause(id, options)));
+  covering('resume', 'end pauses, and undo the hand edits')
+    .addOption(timeout())
+    .addOption(output())
+    .action(async (id, options) => done(await (await import('../commands/pause.ts')).resume(id, options)));
+}

@@ -1,0 +1,90 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DAY, MINUTE, parseDuration, SECOND } from '../../model/duration.ts';
+import { messageOf } from '../../model/errors.ts';
+import { checkedName, parseCloudName } from '../../model/names.ts';
+import type { Exit } from '../exit.ts';
+
+export const CLOUD = 'PROJECT/NAME, or NAME in the default project';
+
+export function reading<T>(read: (text: string) => T): (text: string) => T {
+  return (text) => {
+    try {
+      return read(text);
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error));
+    }
+  };
+}
+
+export function wholeNumber(most: number) {
+  return (text: string) => {
+    if (!/^\d+$/.test(text) || Number(text) > most)
+      throw new InvalidArgumentError(`It must be a number from 0 to ${most}.`);
+    return Number(text);
+  };
+}
+
+export const interval = (text: string) => {
+  const length = text === 'off' ? text : reading(parseDuration)(text);
+  if (length !== 'off' && (length < SECOND || length > DAY))
+    throw new InvalidArgumentError('It must be from 1s to 1d, or off.');
+  return length;
+};
+
+export const cloud = reading(parseCloudName);
+export const each = (text: string, earlier: string[] = []) => [...earlier, text];
+export const eachCluster = (text: string, earlier: string[] = []) => [
+  ...earlier,
+  ...text.split(',').map(reading(checkedName)),
+];
+export const output = (...formats: string[]) =>
+  new Option('-o, --output <format>', 'print the result for programs').choices(['json', ...formats]);
+export const timeout = () =>
+  new Option('--timeout <duration>', 'stop waiting after this long; the operation goes on')
+    .argParser(reading(parseDuration))
+    .default(10 * MINUTE, '10m');
+export const files = () =>
+  new Option('-f, --filename <path>', 'a file, a folder (with those under it) or - for standard input; repeatable')
+    .argParser(each)
+    .makeOptionMandatory();
+export const member = () =>
+  new Option('--member <name>', 'a member with no user or group of its own').makeOptionMandatory();
+export const reclaim = () =>
+  new Option('--reclaim', 'take back its namespaces that the records do not account for, or that were released');
+export const examples = (...lines: string[]) => `\nExamples:\n${lines.map((line) => `  logicloud ${line}`).join('\n')}`;
+
+export function removal(command: Command): Command {
+  return command
+    .addOption(yes())
+    .option(
+      '--abandon <cluster>',
+      'give up on this cluster after one try, and record what is left; repeatable',
+      eachCluster,
+    )
+    .option('--no-wait', 'return once it has started')
+    .addOption(timeout())
+    .addOption(output());
+}
+
+export function onEks(command: Command): Command {
+  return command
+    .option('--eks <name>', 'the name of an EKS cluster')
+    .option('--region <region>', 'its AWS region')
+    .option('--role-arn <arn>', 'a role for Logicloud to assume on the way, as for another account');
+}
+
+export type Done = (exit: Exit) => void;
+
+export const yes = () => new Option('-y, --yes', 'do not ask; needed when there is no terminal');
+export const all = () => new Option('--all', 'every logical cloud');
+export const oneCluster = () => new Option('--cluster <name>', 'only on this cluster').argParser(reading(checkedName));
+
+export function ofSet(command: Command): Command {
+  return command
+    .option(
+      '--set <name>',
+      'these documents are a set; report logical clouds of that set whose file has gone',
+      reading(checkedName),
+    )
+    .option('--prune', 'with --set, delete those');
+}

@@ -1,0 +1,27 @@
+import type { ExistingNamespace } from '../model/existing.ts';
+import { cloudName, isReservedNamespace } from '../model/names.ts';
+import type { KubeObject } from '../model/object.ts';
+import { KINDS } from '../model/object.ts';
+import type { Kube } from './client.ts';
+import { recordOn } from './namespace.ts';
+import { together } from './site.ts';
+
+const EXPRESSED = [KINDS.ResourceQuota, KINDS.LimitRange, KINDS.NetworkPolicy, KINDS.Role, KINDS.RoleBinding];
+
+function whyUnavailable(live: KubeObject): string | undefined {
+  const recorded = recordOn(live);
+  if (isReservedNamespace(live.metadata.name)) return 'it is reserved';
+  if (live.metadata.deletionTimestamp) return 'it is being deleted';
+  return recorded?.namespace === live.metadata.name ? `it belongs to logical cloud ${cloudName(recorded)}` : undefined;
+}
+
+/** A namespace as `logicloud import` reads it. The values of annotations are left out, as they can hold anything. */
+export async function describeExisting(kube: Kube, live: KubeObject): Promise<ExistingNamespace> {
+  const { name, labels = {}, annotations = {} } = live.metadata;
+  const unavailable = whyUnavailable(live);
+  const lists = unavailable ? [] : await together(EXPRESSED.map((kind) => kube.list({ ...kind, namespace: name })));
+  const objects = lists
+    .flat()
+    .map(({ metadata, status: _, ...rest }) => ({ ...rest, metadata: { name: metadata.name } }));
+  return { name, labels, annotations: Object.keys(annotations), unavailable, objects };
+}

@@ -1,0 +1,131 @@
+import pMap from 'p-map';
+import { Refusal } from '../model/errors.ts';
+import type { CloudId } from '../model/names.ts';
+import { cloudName } from '../model/names.ts';
+import { clusterStatusOf, hasLeft } from '../model/phase.ts';
+import type { ClusterRecord, Head } from '../model/records.ts';
+import { holdsObjects, isProtected } from '../model/records.ts';
+import type { Operation } from '../model/status.ts';
+import { listOf } from '../model/text.ts';
+import type { Tenant } from '../model/views.ts';
+import { SHELVES, type Store } from '../store/store.ts';
+import { newOperation } from './history.ts';
+import { allProjects, headsOf, noSuchCloud, notOn, requireCluster, requireProject } from './lookup.ts';
+import type { Write } from './precondition.ts';
+import { startSweep, submit } from './requests.ts';
+import { withChosen, withDepartures } from './roster.ts';
+import type { Services } from './services.ts';
+import { cloudsIn } from './sweep/scope.ts';
+
+// Requests that take logical clouds off a cluster with no change to their documents. The sweep carries them out.
+
+/** A release leaves a quota in force that no budget counts any more, so it is not for a project with one to decide. */
+export async function requestRelease(
+  services: Services,
+  id: CloudId,
+  { cluster, administrator }: { cluster?: string; administrator: boolean },
+  write: Write,
+): Promise<Operation> {
+  const { store } = services;
+  const { spec } = await requireProject(store, id.project);
+  if (!administrator && 'budget' in spec) {
+    throw new Refusal(
+      'needs-privilege',
+      `project ${id.project} has a budget, so only an administrator can release its logical clouds`,
+    );
+  }
+  if (cluster === undefined) return submit(services, id, { type: 'release' }, write);
+  await store.heads.update(id, (head) => {
+    if (!head) throw noSuchCloud(id);
+    if (head.released?.includes(cluster)) return head;
+    if (!head.clusters.includes(cluster)) throw notOn(head, cluster);
+    if (head.leaving.includes(cluster))
+      throw new Refusal('conflict', `${cloudName(head)} is leaving ${cluster} already`);
+    return withDepartures({ ...head, released: [...(head.released ?? []), cluster] }, []);
+  });
+  return startSweep(
+    services,
+    newOperation('reconcile', write.actor, { project: id.project, logicalCloud: id.name }),
+    cluster,
+  );
+}
+
+/** Those that are on a cluster, and those that are about to join it. */
+export async function tenantsOf(store: Store, cluster: ClusterRecord): Promise<Tenant[]> {
+  const [{ heads, projects }, placements] = await Promise.all([
+    cloudsIn(store, {}),
+    store.placements.all(SHELVES.placements(cluster.name)),
+  ]);
+  const byOwner = new Map(placements.map((placement) => [placement.id, placement]));
+  return heads.flatMap((head): Tenant[] => {
+    const placement = byOwner.get(head.id);
+    const joins =
+      head.intent?.type === 'apply' &&
+      withChosen(head, projects.get(head.project)?.spec ?? {}, [cluster]).head.clusters.includes(cluster.name);
+    if (!(joins || head.clusters.includes(cluster.name)) || hasLeft(head, cluster.name, placement)) return [];
+    const { phase, message } = clusterStatusOf(head, cluster.name, placement);
+    const holds = !holdsObjects(placement) ? 'nothing' : placement.adopted ? 'adopted namespace' : 'namespace';
+    const { namespace } = head.applied?.revision ?? head.latest;
+    const onlyHere = head.clusters.every((name) => name === cluster.name || head.leaving.includes(name));
+    return [
+      {
+        project: head.project,
+        name: head.name,
+        namespace,
+        phase,
+        message,
+        protected: isProtected(head),
+        holds,
+        onlyHere,
+      },
+    ];
+  });
+}
+
+/** Asking again for a drain that is under way only starts another sweep of the cluster. */
+export async function drain(
+  services: Services,
+  name: string,
+  asked: { release: boolean; logicalClouds?: string[] },
+  { actor }: Write,
+): Promise<Operation> {
+  const { store } = services;
+  await store.clusters.update(name, async (current) => {
+    const cluster = current ?? (await requireCluster(store, name));
+    if (cluster.drain?.release === asked.release) return cluster;
+    if (cluster.drain)
+      throw new Refusal(
+        'conflict',
+        `${name} is being drained ${asked.release ? 'without' : 'with'} --release. Call that off first, with --cancel`,
+      );
+    const unseen = (await tenantsOf(store, cluster))
+      .map(cloudName)
+      .filter((each) => asked.logicalClouds && !asked.logicalClouds.includes(each));
+    if (unseen.length > 0)
+      throw new Refusal('conflict', `${listOf(unseen)} joined ${name} just now, so nothing was changed; look again`);
+    return { ...cluster, drain: { release: asked.release, actor, at: new Date().toISOString() } };
+  });
+  return startSweep(services, newOperation('reconcile', actor), name);
+}
+
+export async function cancelDrain(services: Services, name: string, { actor }: Write): Promise<Operation> {
+  if (!(await requireCluster(services.store, name)).drain)
+    throw new Refusal('conflict', `${name} is not being drained`);
+  await services.store.clusters.update(name, (cluster) => cluster && { ...cluster, drain: undefined });
+  return startSweep(services, newOperation('reconcile', actor), name);
+}
+
+/** A cluster that is later given the same name is another one, on which nothing was released or paused. */
+export async function forgetCluster(store: Store, name: string): Promise<void> {
+  const forgetting = (head: Head | undefined) => {
+    if (!head?.released?.includes(name) && !head?.pauses?.some(({ cluster }) => cluster === name)) return head;
+    return {
+      ...head,
+      released: head.released?.filter((each) => each !== name),
+      pauses: head.pauses?.filter(({ cluster }) => cluster !== name),
+    };
+  };
+  await pMap(await headsOf(store, await allProjects(store)), (head) => store.heads.update(head, forgetting, head), {
+    concurrency: 10,
+  });
+}

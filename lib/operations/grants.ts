@@ -1,0 +1,99 @@
+import type { Kube } from '../kube/client.ts';
+import { Rejected, Unreachable } from '../kube/errors.ts';
+import { addedByHand } from '../kube/withdraw.ts';
+import type { Member } from '../model/access.ts';
+import { SECOND } from '../model/duration.ts';
+import { roleKey } from '../model/iam.ts';
+import { listAt, textAt } from '../model/json.ts';
+import type { CloudId } from '../model/names.ts';
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import type { KubeObject } from '../model/object.ts';
+import { isBinding, isNamespace, KINDS } from '../model/object.ts';
+import type { ClusterRecord, Head, Placement } from '../model/records.ts';
+import { isLive } from '../model/records.ts';
+import type { AccessPage, Grant } from '../model/views.ts';
+import { serviceAccountName } from '../render/access.ts';
+import { pageOfNames, placementsOf, requireHead } from './lookup.ts';
+import type { Services } from './services.ts';
+import { connect } from './services.ts';
+
+/** Bindings are read from the cluster, so that the answer includes what Logicloud did not make. */
+async function bindingsOn(kube: Kube, placement: Placement): Promise<KubeObject[]> {
+  const { inventory, namespace } = placement;
+  const outside = inventory.filter((entry) => isBinding(entry) && entry.namespace !== namespace);
+  const [inside, ...others] = await Promise.all([
+    kube.list({ ...KINDS.RoleBinding, namespace }),
+    ...outside.map((entry) => kube.get(entry)),
+  ]);
+  return [...inside, ...others.filter((binding) => binding !== undefined)];
+}
+
+function standsFor(
+  head: Head,
+  placement: Placement,
+  member: Member,
+  { kind, name, namespace }: Grant['subject'],
+): boolean {
+  if (kind === 'Group') return member.group === name;
+  if (kind === 'User') {
+    const principal = placement.principals?.find(
+      ({ arn }) => member.iamRole && roleKey(arn) === roleKey(member.iamRole),
+    );
+    return (member.user ?? principal?.username) === name;
+  }
+  const identity = head.applied?.identities.find((each) => each.member === member.name);
+  return namespace === SYSTEM_NAMESPACE && identity !== undefined && serviceAccountName(head, identity) === name;
+}
+
+function grantsIn(head: Head, placement: Placement, members: readonly Member[], binding: KubeObject): Grant[] {
+  const { name, namespace, uid } = binding.metadata;
+  const entry = placement.inventory.find((each) => each.uid === uid);
+  const byHand = entry ? addedByHand(entry, binding) : [];
+  return listAt(binding, 'subjects').map((given) => {
+    const kind = textAt(given, 'kind') ?? '';
+    const subject = {
+      kind,
+      name: textAt(given, 'name') ?? '',
+      namespace: kind === 'ServiceAccount' ? (textAt(given, 'namespace') ?? namespace) : undefined,
+    };
+    const member = members.find((each) => standsFor(head, placement, each, subject));
+    return {
+      cluster: placement.cluster,
+      namespace,
+      subject,
+      member: member?.name,
+      iamRole: member?.iamRole,
+      role: `${textAt(binding, 'roleRef', 'kind')}/${textAt(binding, 'roleRef', 'name')}`,
+      binding: name,
+      managed: entry !== undefined && !byHand.includes(given),
+    };
+  });
+}
+
+/** Who has which role through a logical cloud's namespace and bindings, paged by cluster. */
+export async function grantsOf(services: Services, id: CloudId, cursor: string | undefined): Promise<AccessPage> {
+  const { store } = services;
+  const head = await requireHead(store, id);
+  const { names, next } = pageOfNames(head.clusters, cursor, 20);
+  const [{ spec }, placements, clusters] = await Promise.all([
+    store.revisions.read(head, head.applied?.revision ?? head.latest),
+    placementsOf(store, head, names),
+    store.clusters.getMany(names),
+  ]);
+  const unchecked: AccessPage['unchecked'] = [];
+  const on = async (cluster: ClusterRecord | undefined) => {
+    const placement = cluster && placements.get(cluster.name);
+    // Until the namespace is confirmed as its own, the bindings in it may be another team's.
+    if (!cluster || !isLive(placement) || !placement.inventory.some((entry) => isNamespace(entry) && entry.uid))
+      return [];
+    try {
+      const bindings = await bindingsOn(await connect(services, cluster, { answerWithin: 5 * SECOND }), placement);
+      return bindings.flatMap((binding) => grantsIn(head, placement, spec.members ?? [], binding));
+    } catch (error) {
+      if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
+      unchecked.push({ cluster: cluster.name, reason: error.message });
+      return [];
+    }
+  };
+  return { items: (await Promise.all(clusters.map(on))).flat(), unchecked, next };
+}

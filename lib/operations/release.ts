@@ -1,0 +1,36 @@
+import type { Progress } from '../kube/converge.ts';
+import { withdrawOnly } from '../kube/converge.ts';
+import { disown } from '../kube/disown.ts';
+import type { Placement } from '../model/records.ts';
+import { assignmentFor } from './assignment.ts';
+import { changed, obstacles } from './conclude.ts';
+import { forget } from './leave.ts';
+import type { Visit } from './visit.ts';
+import { onSite } from './visit.ts';
+
+/** One pass at letting go of a cluster. An access entry keeps this holder, so that no other logical cloud deletes it. */
+export async function release(visit: Visit): Promise<Placement | undefined> {
+  const { lease, head } = visit;
+  const assignment = await assignmentFor(visit);
+  const progress: Progress = { withdrawn: lease.placement.withdrawn === assignment.inputs };
+  const { site, unreachable } = await onSite(visit, async (each) => {
+    if (each.inventory.length === 0) return;
+    // Afterwards nobody would remove a member whose removal this cluster has missed.
+    if (!progress.withdrawn) await withdrawOnly(each, assignment, progress);
+    if (progress.withdrawn) await disown(each, assignment);
+  });
+  if (site.inventory.length === 0) return forget(visit);
+  return lease.end((placement) =>
+    changed(placement, {
+      phase: unreachable ? 'Unreachable' : 'Terminating',
+      message: unreachable ?? `being released: ${obstacles(site)}`,
+      inventory: site.inventory,
+      generation: head.generation,
+      withdrawn: progress.withdrawn ? assignment.inputs : undefined,
+      inputs: undefined,
+      held: undefined,
+      blockers: [],
+      drift: [],
+    }),
+  );
+}
