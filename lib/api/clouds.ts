@@ -37,6 +37,7 @@ function summaryOf(head: Head, outcome?: Outcome): CloudSummary {
       readyClusters,
       protected: isProtected(head),
       updatedAt: latest.createdAt,
+      expiresAt: head.expiry?.at,
       set: head.set,
       pauses: pausesIn(head),
       outcome,
@@ -137,7 +138,15 @@ export const cloudRoutes = [
         call.query.limit,
       );
       return {
-        body: { items: items.map(({ number, author, createdAt }) => ({ revision: number, author, createdAt })), next },
+        body: {
+          items: items.map(({ number, author, createdAt, summary }) => ({
+            revision: number,
+            author,
+            createdAt,
+            summary,
+          })),
+          next,
+        },
       };
     },
   ),

@@ -6,6 +6,7 @@ import { findOperation, listOperations } from '../operations/history.ts';
 import { applyOptions, terminateOptions } from '../operations/intent.ts';
 import { requireProject } from '../operations/lookup.ts';
 import { requestSweep, submit } from '../operations/requests.ts';
+import { rollback, rollbackTarget } from '../operations/rollback.ts';
 import { CLOUD_PATH } from './clouds.ts';
 import { cloudIn, options, paging, route } from './route.ts';
 
@@ -25,6 +26,21 @@ export const operationRoutes = [
     async (call) => ({
       body: await submit(call.services, cloudIn(call), { type: 'apply', ...call.body }, call.write),
     }),
+  ),
+  route(
+    {
+      ...started,
+      path: `${CLOUD_PATH}/rollback`,
+      id: 'rollback',
+      summary: 'Store an earlier revision as a new one, and apply it',
+      guarded: true,
+      body: options({
+        ...rollbackTarget,
+        allowRemoval: applyOptions.allowRemoval,
+        restoreAccess: z.boolean().optional().describe('Needed if that gives access back'),
+      }),
+    },
+    async (call) => ({ body: await rollback(call.services, cloudIn(call), call.body, call.write) }),
   ),
   route(
     {

@@ -2,11 +2,12 @@ import * as z from 'zod';
 import { clusterLabels } from '../model/cluster.ts';
 import { logicalCloud } from '../model/logical-cloud.ts';
 import { DEFAULT_PROJECT } from '../model/names.ts';
-import { cloudPlan, move } from '../model/plan.ts';
+import { cloudPlan, move, rollbackPlan } from '../model/plan.ts';
 import { projectSpec } from '../model/project.ts';
 import { fields, name, parse } from '../model/schema.ts';
 import { pageOf } from '../model/views.ts';
 import { planCloud, planMoves } from '../operations/plan.ts';
+import { planRollback, rollbackTarget } from '../operations/rollback.ts';
 import { CLOUD_PATH } from './clouds.ts';
 import { cloudIn, cursor, document, documentOf, flag, options, route } from './route.ts';
 
@@ -27,6 +28,17 @@ const withAssumptions = fields({ ...assumed, document: z.unknown() });
 
 // What is assumed could widen a project's reach, so these routes lie outside every project's path.
 export const planRoutes = [
+  route(
+    {
+      method: 'POST',
+      path: `${CLOUD_PATH}/rollback/plan`,
+      id: 'planRollback',
+      summary: 'The access that a rollback would give back, and the clusters that it would leave',
+      body: options(rollbackTarget),
+      response: rollbackPlan,
+    },
+    async (call) => ({ body: await planRollback(call.services, cloudIn(call), call.body.to) }),
+  ),
   route(
     {
       method: 'POST',

@@ -7,13 +7,17 @@ import { document, paging, route } from './route.ts';
 
 const path = '/v1/projects/{project}';
 
-function viewOf({ name, description, spec, version }: ProjectRecord, outcome?: Outcome): ProjectView {
+function viewOf({ name, description, spec, version, holdings }: ProjectRecord, outcome?: Outcome): ProjectView {
   return {
     apiVersion: 'logicloud/v1',
     kind: 'Project',
     metadata: { name, description },
     spec,
-    status: { version, outcome },
+    status: {
+      version,
+      holdings: holdings && Object.fromEntries(Object.values(holdings).map((each) => [each.name, each.amounts])),
+      outcome,
+    },
   };
 }
 

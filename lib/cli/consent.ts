@@ -14,7 +14,7 @@ export async function confirm(warnings: readonly string[], yes: boolean | undefi
 
 /** The clusters that a logical cloud may leave, and those that it has to stay on. */
 export async function consentFor(
-  plan: CloudPlan,
+  plan: Pick<CloudPlan, 'project' | 'name' | 'namespace' | 'clusters'>,
   { yes, allowRemoval = [] }: { yes?: boolean; allowRemoval?: string[] },
 ): Promise<{ allowed: string[]; refused: string[] }> {
   const leaving = plan.clusters.filter(({ needsConsent }) => needsConsent);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../model/duration.ts';
 import { type CloudId, cloudName } from '../model/names.ts';
 import { endsRecords } from '../model/records.ts';
+import { describeRollout } from '../model/rollout.ts';
 import type { CloudStatus, Operation } from '../model/status.ts';
 import { count } from '../model/text.ts';
 import { ApiError, type Client, cloudPath, unlessMissing } from './client.ts';
@@ -92,8 +93,9 @@ export function explain({ id, operation, status }: Followed): void {
     tell(`${name}: the ${operation.type} was ${operation.message}.`, 'red');
     return;
   }
-  for (const { name: cluster, phase, message, blockers } of status?.clusters.filter((each) => each.phase !== 'Ready') ??
-    []) {
+  for (const { name: cluster, phase, message, blockers } of status?.clusters.filter(
+    (each) => each.phase !== 'Ready' && each.held !== 'rollout',
+  ) ?? []) {
     const unsaid = blockers.filter(({ reason }) => !message.includes(reason) && phase !== 'Unreachable');
     tell(`${name} on ${cluster} is ${phase}${message ? `: ${message}` : ''}`, 'red');
     for (const { object, reason } of unsaid) tell(`  ${object}: ${reason}`);
@@ -102,6 +104,11 @@ export function explain({ id, operation, status }: Followed): void {
     tell(
       `Stopped waiting for ${name}; the ${operation.type} goes on. "logicloud status ${name} --watch" follows it.`,
       'yellow',
+    );
+  else if (status?.rollout?.state === 'Halted')
+    tell(
+      `${name}: the ${describeRollout(status.rollout)}. Applying again resumes it, and "logicloud rollback" undoes it.`,
+      'red',
     );
   else if (status?.clusters.some(({ held }) => held === 'pause'))
     tell(`${name}: the sweep applies it when the pause ends, or on "logicloud resume".`, 'yellow');

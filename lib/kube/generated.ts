@@ -1,5 +1,6 @@
 import { type Difference, differences } from '../model/diff.ts';
 import { type Fields, fieldsAt, mapValues, patchBetween } from '../model/json.ts';
+import { SHARE_LABEL } from '../model/ledger.ts';
 import { CLOUD_LABEL, isKind, KINDS, type KubeObject, OWNER_LABEL, PROJECT_LABEL } from '../model/object.ts';
 import { sameQuantity } from '../model/quantity.ts';
 
@@ -10,7 +11,7 @@ import { sameQuantity } from '../model/quantity.ts';
 export function heldPart(object: KubeObject): Fields {
   const { spec, rules, aggregationRule, roleRef, subjects } = object;
   const labels = mapValues(
-    { [OWNER_LABEL]: 0, [PROJECT_LABEL]: 0, [CLOUD_LABEL]: 0 },
+    { [OWNER_LABEL]: 0, [PROJECT_LABEL]: 0, [CLOUD_LABEL]: 0, [SHARE_LABEL]: 0 },
     (_, key) => object.metadata.labels?.[key],
   );
   return { metadata: { labels }, spec, rules, aggregationRule, roleRef, subjects };

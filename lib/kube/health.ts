@@ -1,4 +1,6 @@
 import { dig, type Fields, fieldsAt, isFields, listAt, mapValues, own, textAt } from '../model/json.ts';
+import type { Observed } from '../model/ledger.ts';
+import { SHARE_LABEL } from '../model/ledger.ts';
 import { type KubeObject, kindKey } from '../model/object.ts';
 import { sameQuantity } from '../model/quantity.ts';
 import type { QuotaUse } from '../model/status.ts';
@@ -130,5 +132,13 @@ export function quotaUseOf(live: KubeObject | undefined): QuotaUse {
   return {
     hard: mapValues(fieldsAt(live, 'status', 'hard'), String),
     used: mapValues(fieldsAt(live, 'status', 'used'), String),
+  };
+}
+
+export function observe(live: KubeObject): Observed {
+  const share = live.metadata.labels?.[SHARE_LABEL];
+  return {
+    ...quotaUseOf(live),
+    share: share === undefined || quota(live) || live.metadata.deletionTimestamp ? undefined : Number(share),
   };
 }

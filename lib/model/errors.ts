@@ -16,6 +16,7 @@ export const STATUS_OF_CODE = {
   conflict: 409,
   protected: 409,
   'in-use': 409,
+  'over-budget': 409,
   'precondition-failed': 412,
   'too-large': 413,
   invalid: 422,

@@ -24,6 +24,8 @@ interface Details {
   };
   'Drift Found': OfCloud & { cluster: string; drift: Drift[] };
   'Drift Repaired': OfCloud & { cluster: string; drift: Drift[] };
+  'Logical Cloud Expiring': OfCloud & { expiresAt: string };
+  'Rollout Halted': OfCloud & { revision: number; cause: string };
   'Cluster Lost': { cluster: string; message: string };
   'Cluster Back': { cluster: string; lostAt: string };
 }

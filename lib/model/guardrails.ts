@@ -4,7 +4,7 @@ import type { Problem } from './errors.ts';
 import { own } from './json.ts';
 import { labelKeyFault, nameFault } from './names.ts';
 import { parseQuantity } from './quantity.ts';
-import { checkedText, faultOf } from './schema.ts';
+import { checkedText, faultOf, report } from './schema.ts';
 import { didYouMean, quote } from './text.ts';
 
 const COMPUTE = ['cpu', 'memory', 'ephemeral-storage'];
@@ -78,3 +78,25 @@ export function limitProblems(limits: Limits): Problem[] {
     }),
   );
 }
+
+const BUDGET_KEYS = 20;
+
+/** Whether Kubernetes takes only whole amounts of it: objects, and devices such as GPUs. */
+export function isWhole(key: string): boolean {
+  return COUNTS.includes(key) || (key.includes('/') && !key.endsWith('/requests.storage'));
+}
+
+export const budget = z.record(quotaKey, quantity).superRefine(
+  (given, context) => {
+    const fractions = Object.keys(given).filter(
+      (key) => isWhole(key) && parseQuantity(given[key] ?? '0') % 1000n !== 0n,
+    );
+    report(
+      context,
+      fractions.map((key) => ({ path: [key], message: 'is counted in whole units, so it must be a whole number' })),
+    );
+    if (Object.keys(given).length > BUDGET_KEYS)
+      report(context, [{ path: [], message: `is over the limit of ${BUDGET_KEYS} keys` }]);
+  },
+  { when: ({ issues }) => issues.length === 0 },
+);

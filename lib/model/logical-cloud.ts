@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { member, role } from './access.ts';
 import { type Problem, under } from './errors.ts';
 import {
+  budget,
   limitKey,
   limitProblems,
   podSecurity,
@@ -10,10 +11,13 @@ import {
   quotaProblems,
   trafficSource,
 } from './guardrails.ts';
+import { own } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { manifests } from './manifest.ts';
 import { isReservedNamespace, labelKeyFault, labelValueFault } from './names.ts';
+import { rolloutSpec } from './rollout.ts';
 import { apiVersion, checkedText, description, emptiable, fields, name, report, selector } from './schema.ts';
+import { durationWithin, timestamp } from './time.ts';
 
 const namespaceKey = checkedText((key) =>
   key.startsWith('logicloud/') || key === 'kubernetes.io/metadata.name' ? 'this key is reserved' : labelKeyFault(key),
@@ -46,31 +50,32 @@ const override = fields({
   values: values.nullish(),
 });
 
-const spec = fields(
-  {
-    clusters: selection.describe('The union of the named clusters and those that match the selector'),
-    namespace: name.optional().describe('Default: the name. It cannot change while a cluster holds it'),
-    labels: emptiable(z.record(namespaceKey, labelValue)).describe('On the namespace'),
-    annotations: emptiable(z.record(namespaceKey, z.string())).describe('On the namespace'),
-    adopt: z.boolean().optional().describe('Take over an existing namespace that no other logical cloud holds'),
-    protected: z.boolean().optional().describe('Refuse everything that would delete its namespace'),
-    members: emptiable(z.array(member).max(LIMITS.members)),
-    roles: emptiable(z.array(role).max(LIMITS.roles)),
-    quota: emptiable(z.record(quotaKey, quantity)).describe('A ResourceQuota on each cluster'),
-    limits: emptiable(fields({ default: bounds, defaultRequest: bounds, min: bounds, max: bounds })).describe(
-      'A LimitRange for containers',
-    ),
-    network: emptiable(fields({ isolated: z.boolean().optional(), allowFrom: emptiable(z.array(trafficSource)) })),
-    podSecurity: podSecurity.optional().describe('Default: baseline'),
-    values: emptiable(values).describe('For ${{ values.… }} in manifests, labels and annotations'),
-    manifests: emptiable(manifests),
-    overrides: emptiable(z.array(override).max(LIMITS.clusters)).describe(
-      'Applied in order on matching clusters: maps merge, lists replace, null removes',
-    ),
-    drift: z.enum(['repair', 'report']).optional().describe('What the sweep does about hand edits. Default: repair'),
-  },
-  ['budget', 'rollout', 'expiresAfter', 'expiresAt'],
-);
+const spec = fields({
+  clusters: selection.describe('The union of the named clusters and those that match the selector'),
+  namespace: name.optional().describe('Default: the name. It cannot change while a cluster holds it'),
+  labels: emptiable(z.record(namespaceKey, labelValue)).describe('On the namespace'),
+  annotations: emptiable(z.record(namespaceKey, z.string())).describe('On the namespace'),
+  adopt: z.boolean().optional().describe('Take over an existing namespace that no other logical cloud holds'),
+  protected: z.boolean().optional().describe('Refuse everything that would delete its namespace'),
+  members: emptiable(z.array(member).max(LIMITS.members)),
+  roles: emptiable(z.array(role).max(LIMITS.roles)),
+  quota: emptiable(z.record(quotaKey, quantity)).describe('A ResourceQuota on each cluster'),
+  budget: emptiable(budget).describe('One total over all its clusters, shared out as demand moves'),
+  limits: emptiable(fields({ default: bounds, defaultRequest: bounds, min: bounds, max: bounds })).describe(
+    'A LimitRange for containers',
+  ),
+  network: emptiable(fields({ isolated: z.boolean().optional(), allowFrom: emptiable(z.array(trafficSource)) })),
+  podSecurity: podSecurity.optional().describe('Default: baseline'),
+  values: emptiable(values).describe('For ${{ values.… }} in manifests, labels and annotations'),
+  manifests: emptiable(manifests),
+  overrides: emptiable(z.array(override).max(LIMITS.clusters)).describe(
+    'Applied in order on matching clusters: maps merge, lists replace, null removes',
+  ),
+  drift: z.enum(['repair', 'report']).optional().describe('What the sweep does about hand edits. Default: repair'),
+  rollout: emptiable(rolloutSpec).describe('Takes each new revision through the clusters in steps'),
+  expiresAfter: durationWithin('1s', '3650d').optional().describe('Deletes it this long after its last apply'),
+  expiresAt: timestamp.optional().describe('Deletes it at this time'),
+});
 export type Spec = z.output<typeof spec>;
 
 const shape = fields({
@@ -99,6 +104,30 @@ function repeats(field: 'members' | 'roles', entries: readonly { name: string }[
   );
 }
 
+function budgetProblems({ budget: totals = {}, quota, overrides = [] }: Spec): Problem[] {
+  const quotas = [
+    { at: ['spec', 'quota'], quota },
+    ...overrides.map((each, index) => ({ at: ['spec', 'overrides', index, 'quota'], quota: each.quota })),
+  ];
+  return quotas.flatMap(({ at, quota: given }) =>
+    Object.keys(totals)
+      .filter((key) => own(given ?? {}, key) !== undefined)
+      .map((key) => ({
+        path: [...at, key],
+        message: 'is in spec.budget too; a key is in quota or in budget, not both',
+      })),
+  );
+}
+
+function expiryProblems({ expiresAfter, expiresAt, protected: isProtected }: Spec): Problem[] {
+  const path = ['spec', expiresAt === undefined ? 'expiresAfter' : 'expiresAt'];
+  if (expiresAfter !== undefined && expiresAt !== undefined)
+    return [{ path, message: 'give expiresAfter or expiresAt, not both' }];
+  return isProtected && (expiresAfter ?? expiresAt) !== undefined
+    ? [{ path, message: 'a protected logical cloud cannot expire; remove one of the two' }]
+    : [];
+}
+
 function contradictions(document: LogicalCloud): Problem[] {
   const { members, roles, quota = {}, limits = {}, network, overrides = [] } = document.spec;
   const problems = [
@@ -106,6 +135,8 @@ function contradictions(document: LogicalCloud): Problem[] {
     ...repeats('roles', roles),
     ...under(['spec', 'quota'], quotaProblems(quota)),
     ...under(['spec', 'limits'], limitProblems(limits)),
+    ...budgetProblems(document.spec),
+    ...expiryProblems(document.spec),
     ...overrides.flatMap((each, index) =>
       under(['spec', 'overrides', index, 'quota'], quotaProblems(each.quota ?? {})),
     ),

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { DAY, parseDuration, SECOND } from './duration.ts';
-import { checkedText } from './schema.ts';
+import { durationWithin } from './time.ts';
 
 export const pause = z
   .object({
@@ -15,10 +14,7 @@ export const pause = z
 export type Pause = z.output<typeof pause>;
 
 export const pauseOptions = {
-  for: checkedText((text) => {
-    const length = parseDuration(text);
-    return length < SECOND || length > 30 * DAY ? 'must be from 1s to 30d' : undefined;
-  }).describe('How long it holds, such as 4h'),
+  for: durationWithin('1s', '30d').describe('How long it holds, such as 4h'),
   reason: z.string().trim().min(1).max(200),
 };
 

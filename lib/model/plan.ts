@@ -47,3 +47,11 @@ export type DocumentPlan = z.output<typeof documentPlan>;
 
 export const move = z.object({ logicalCloud: z.string(), cluster: z.string(), action: z.enum(['join', 'unselect']) });
 export type Move = z.output<typeof move>;
+
+export const rollbackPlan = z.object({
+  to: z.int(),
+  regained: z.array(z.string()).describe('Access that it would give back'),
+  clusters: z.array(clusterPlan).describe('Those that it would leave, or keep although no longer chosen'),
+  namespace: z.string(),
+});
+export type RollbackPlan = z.output<typeof rollbackPlan>;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { budget } from './guardrails.ts';
 import { apiVersion, checkedText, description, emptiable, fields, name, selector } from './schema.ts';
 import { quote } from './text.ts';
 
@@ -8,14 +9,12 @@ const namespacePattern = checkedText((text) =>
     : `${quote(text)} is not a namespace name, with * for any run of characters`,
 );
 
-export const projectSpec = fields(
-  {
-    clusterSelector: selector.optional().describe('What its logical clouds may use. Default: every cluster'),
-    privileged: z.boolean().optional().describe('Lets its logical clouds reach outside their namespace'),
-    adoptable: emptiable(z.array(namespacePattern).max(1000)).describe('Existing namespaces that it may adopt'),
-  },
-  ['budget'],
-);
+export const projectSpec = fields({
+  clusterSelector: selector.optional().describe('What its logical clouds may use. Default: every cluster'),
+  privileged: z.boolean().optional().describe('Lets its logical clouds reach outside their namespace'),
+  adoptable: emptiable(z.array(namespacePattern).max(1000)).describe('Existing namespaces that it may adopt'),
+  budget: emptiable(budget).describe('A ceiling on what its logical clouds are given in total'),
+});
 export type ProjectSpec = z.output<typeof projectSpec>;
 
 export const project = fields({

@@ -1,12 +1,15 @@
+import type { Ceiling } from './ceiling.ts';
 import type { DomainEvent } from './events.ts';
+import type { Expiry } from './expiry.ts';
 import type { EksCluster } from './iam.ts';
+import type { Ledger, Observed } from './ledger.ts';
 import type { Selection } from './logical-cloud.ts';
 import type { CloudId } from './names.ts';
 import type { Owner, Ref } from './object.ts';
 import type { Pausable } from './pause.ts';
-import type { ProjectSpec } from './project.ts';
+import type { Rollout } from './rollout.ts';
 import type { Labelled } from './selection.ts';
-import type { Blocker, CloudPhase, Drift, Operation, PlacementPhase, QuotaUse } from './status.ts';
+import type { Blocker, CloudPhase, ClusterStatus, Drift, Operation, PlacementPhase } from './status.ts';
 
 /** Events are stored in the same write as the change they tell of, and cleared once they are published. */
 export interface Announcing {
@@ -18,10 +21,8 @@ export interface Closable {
   closing?: string;
 }
 
-export interface ProjectRecord extends Closable {
-  name: string;
+export interface ProjectRecord extends Ceiling, Closable {
   description?: string;
-  spec: ProjectSpec;
   version: number;
 }
 
@@ -48,6 +49,7 @@ export interface Revision {
   chunks: number;
   author: string;
   createdAt: string;
+  summary: string;
   namespace: string;
   protected: boolean;
 }
@@ -83,6 +85,11 @@ export interface Head extends Owner, Announcing, Pausable {
   latest: Revision;
   /** The newest applied revision. Absent before the first apply, and from the moment a termination is asked for. */
   applied?: { revision: Revision; selection: Selection; identities: Identity[] };
+  /** The revision that was applied before this one, to which a rollback goes. */
+  previous?: number;
+  rollout?: Rollout;
+  ledger?: Ledger;
+  expiry?: Expiry;
   /** The counter for a new member: above that of every member who left, so no name is ever used again. */
   firstCounter: number;
   /** Raised by apply, terminate and stop. */
@@ -165,11 +172,13 @@ export interface Placement extends Owner, Announcing {
   blockers: Blocker[];
   drift: Drift[];
   repaired?: { at: string; drift: Drift[] };
-  quota?: QuotaUse & { at: string };
+  quota?: Observed & { at: string };
   /** When it first was Ready in this generation. */
   readyAt?: string;
   /** What keeps the applied revision from this cluster, other than a fault. */
-  held?: 'pause';
+  held?: ClusterStatus['held'];
+  /** The revision that a worker last set out to apply here. */
+  attempted?: number;
   /** A removal has begun here and may have deleted the namespace. */
   removing?: boolean;
   former?: Former;
@@ -186,7 +195,7 @@ export interface Claim extends CloudId {
 /** The quota use of every logical cloud on one cluster, by owner id. */
 export interface Usage {
   at: string;
-  byOwner: Record<string, QuotaUse>;
+  byOwner: Record<string, Observed>;
 }
 
 export function isLive(placement: Placement | undefined): placement is Placement & { removedAt?: undefined } {

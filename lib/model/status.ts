@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { pause } from './pause.ts';
+import { rolloutStatus } from './rollout.ts';
 
 export const cloudPhase = z.enum(['Defined', 'Applying', 'Ready', 'Degraded', 'Terminating', 'Terminated']);
 export type CloudPhase = z.output<typeof cloudPhase>;
@@ -76,7 +77,10 @@ const clusterStatus = z.object({
   blockers: z.array(blocker),
   quota: quotaUse,
   adopted: z.boolean().optional(),
-  held: z.enum(['pause']).optional().describe('What keeps the applied revision from it, other than a fault'),
+  held: z
+    .enum(['pause', 'rollout', 'budget'])
+    .optional()
+    .describe('What keeps the applied revision from it, other than a fault'),
   vacant: z.boolean().optional().describe("Logicloud has made nothing there, as when the namespace is somebody else's"),
   repaired: z
     .object({ at: z.string(), drift: z.array(drift) })
@@ -97,6 +101,18 @@ export const cloudStatus = z
     latestRevision: z.int(),
     protected: z.boolean(),
     operation: operation.optional(),
+    rollout: rolloutStatus.optional(),
+    budget: z
+      .record(
+        z.string(),
+        z.object({
+          total: z.string(),
+          reserved: z.string().describe('The greater of limit and use, added up over the clusters'),
+          exceeded: z.boolean(),
+        }),
+      )
+      .optional(),
+    expiresAt: z.string().optional(),
     pauses: z.array(pause).describe('Those in force on any of the clusters of this page'),
     released: z.array(z.string()).describe('Clusters on which it was released, and which it does not join again'),
     issued: z.array(z.string()).describe('The members whose credentials Logicloud issues'),

@@ -27,9 +27,9 @@ export const FUNCTIONS = {
   work: { seconds: 600, memoryMb: 1024, key: 'decrypt', clusters: true },
   check: { seconds: 600, memoryMb: 1024, key: 'decrypt', clusters: true },
   finish: { seconds: 120, memoryMb: 512 },
-  'begin-sweep': { seconds: 300, memoryMb: 512, starts: ['apply', 'terminate'], watches: true, silent: true },
+  'begin-sweep': { seconds: 300, memoryMb: 512, starts: ['apply', 'terminate'], watches: true },
   sweep: { seconds: 300, memoryMb: 1024, key: 'decrypt', clusters: true },
-  'finish-sweep': { seconds: 300, memoryMb: 512 },
+  'finish-sweep': { seconds: 300, memoryMb: 1024, key: 'decrypt', clusters: true },
 } as const satisfies Record<string, FunctionSpec>;
 export type FunctionName = keyof typeof FUNCTIONS;
 

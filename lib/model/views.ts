@@ -12,7 +12,17 @@ export type Outcome = z.output<typeof outcome>;
 const written = { outcome: outcome.optional().describe('What a PUT did') };
 
 export const projectView = z
-  .object({ ...project.shape, status: z.object({ version: z.int(), ...written }) })
+  .object({
+    ...project.shape,
+    status: z.object({
+      version: z.int(),
+      holdings: z
+        .record(z.string(), z.record(z.string(), z.string()))
+        .optional()
+        .describe('What each logical cloud holds of the budget'),
+      ...written,
+    }),
+  })
   .meta({ id: 'StoredProject' });
 export type ProjectView = z.output<typeof projectView>;
 
@@ -48,6 +58,7 @@ export const cloudSummary = z
       readyClusters: z.int(),
       protected: z.boolean(),
       updatedAt: z.string(),
+      expiresAt: z.string().optional(),
       set: z.string().optional().describe('The set of documents that it was last applied with'),
       pauses: z.array(pause).describe('Its own; its status also has those of its clusters and the fleet'),
       ...written,
@@ -59,7 +70,13 @@ export type CloudSummary = z.output<typeof cloudSummary>;
 export const cloudView = z.object({ ...logicalCloud.shape, ...cloudSummary.shape }).meta({ id: 'StoredLogicalCloud' });
 export type CloudView = z.output<typeof cloudView>;
 
-export const revisionView = z.object({ revision: z.int(), author: z.string(), createdAt: z.string() });
+export const revisionView = z.object({
+  revision: z.int(),
+  author: z.string(),
+  createdAt: z.string(),
+  summary: z.string(),
+});
+export type RevisionView = z.output<typeof revisionView>;
 
 export const removedCluster = z.object({
   abandoned: z.array(z.object({ logicalCloud: z.string(), objects: z.array(z.string()) })),

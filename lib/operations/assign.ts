@@ -1,16 +1,26 @@
 import type { Assignment, Tenancy } from '../kube/assignment.ts';
-import { digest } from '../model/json.ts';
+import type { Amounts } from '../model/guardrails.ts';
+import { digest, own, without } from '../model/json.ts';
+import type { Share } from '../model/ledger.ts';
+import type { LogicalCloud } from '../model/logical-cloud.ts';
 import { mayAdopt } from '../model/privilege.ts';
 import type { ProjectSpec } from '../model/project.ts';
 import type { Head, Placement } from '../model/records.ts';
+import { isHeld } from '../model/rollout.ts';
 import type { Labelled } from '../model/selection.ts';
 import type { Inputs } from '../render/inputs.ts';
+import { specOn } from '../render/inputs.ts';
 import { render } from '../render/render.ts';
+import { withAccessOf, withQuota, withShareLabel } from '../render/staged.ts';
 import type { Store } from '../store/store.ts';
 
 /** Changes whenever a placement might render differently, and can be computed without decrypting anything. */
-export function inputsHash({ applied }: Head, project: ProjectSpec, { labels }: Labelled): string {
-  return digest(applied ? [applied.revision.number, applied.identities, project, labels] : 'no access');
+export function inputsHash(head: Head, project: ProjectSpec, { name, labels }: Labelled): string {
+  const { applied, ledger } = head;
+  const share = own(ledger?.shares, name)?.version;
+  return digest(
+    applied ? [applied.revision.number, applied.identities, project, labels, share, isHeld(head, name)] : 'no access',
+  );
 }
 
 export async function tenancyOf(
@@ -25,12 +35,34 @@ export function assign(
   tenancy: Tenancy,
   inputs: Inputs,
   how: Pick<Assignment, 'generation' | 'inputs' | 'salt' | 'reclaim' | 'reportOnly' | 'sparing'>,
+  { share, earlier }: { share?: Share; earlier?: LogicalCloud } = {},
 ): Assignment {
   return {
     ...tenancy,
     ...how,
-    render: (adopted) => render(inputs, adopted),
+    render(adopted) {
+      const newest = render(inputs, adopted);
+      return withShareLabel(
+        earlier ? withAccessOf(render({ ...inputs, document: earlier }, adopted), newest) : newest,
+        share,
+      );
+    },
     privileged: inputs.project.privileged === true,
     adopt: inputs.document.spec.adopt === true && mayAdopt(inputs.project, tenancy.namespace),
   };
+}
+
+/** The amounts that a cluster's share decides: those of the budget, and any that the document leaves open. */
+export function withShare(
+  document: LogicalCloud,
+  cluster: Labelled,
+  { budget, share }: { budget: Amounts | undefined; share: Share | undefined },
+): LogicalCloud {
+  if (!share) return document;
+  const { quota } = specOn(document.spec, cluster);
+  return withQuota(
+    document,
+    cluster,
+    without(share.limit, (key) => own(budget, key) === undefined && own(quota, key) !== undefined),
+  );
 }

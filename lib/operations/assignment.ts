@@ -1,8 +1,17 @@
 import type { Assignment } from '../kube/assignment.ts';
+import { ceilingKeys } from '../model/ceiling.ts';
 import { roleKey } from '../model/iam.ts';
+import { own, without } from '../model/json.ts';
+import type { Share } from '../model/ledger.ts';
+import { amountOf } from '../model/ledger.ts';
+import type { LogicalCloud } from '../model/logical-cloud.ts';
 import type { Rendered } from '../model/object.ts';
+import type { Revision } from '../model/records.ts';
 import { isReleasing } from '../model/records.ts';
-import { assign, inputsHash, tenancyOf } from './assign.ts';
+import { isHeld } from '../model/rollout.ts';
+import { specOn } from '../render/inputs.ts';
+import { withQuota } from '../render/staged.ts';
+import { assign, inputsHash, tenancyOf, withShare } from './assign.ts';
 import type { Visit } from './visit.ts';
 
 const NOTHING: Rendered = {
@@ -16,15 +25,56 @@ const NOTHING: Rendered = {
   problems: [],
 };
 
-export async function assignmentFor({
-  services: { store },
-  lease,
-  head,
-  cluster,
-  project,
-  pause,
-  requested,
-}: Visit): Promise<Assignment> {
+/** The documents that a cluster is to have, each with its share. */
+export interface Documents {
+  newest: LogicalCloud;
+  /** The cluster's own revision, while a rollout holds it there. */
+  earlier?: LogicalCloud;
+  share: Share | undefined;
+  salt: string;
+}
+
+export async function documentsFor(
+  { services: { store }, lease, head, cluster }: Visit,
+  applied: Revision,
+): Promise<Documents> {
+  const kept = isHeld(head, cluster.name) ? await store.revisions.numbered(head, lease.placement.revision) : undefined;
+  const [{ document, salt }, old] = await Promise.all([
+    store.revisions.open(head, applied),
+    kept?.namespace === applied.namespace ? store.revisions.read(head, kept) : undefined,
+  ]);
+  const terms = { budget: document.spec.budget, share: own(head.ledger?.shares, cluster.name) };
+  // A key that has moved from the budget to the quota has no share any more, and must not go without a limit.
+  const moved = without(specOn(document.spec, cluster).quota ?? {}, (key) => own(old?.spec.budget, key) === undefined);
+  const earlier = old && withShare(withQuota(old, cluster, moved), cluster, terms);
+  return { newest: withShare(document, cluster, terms), earlier, share: terms.share, salt };
+}
+
+/** Whether a quota may be written: each of its budgeted amounts is reserved, or is no more than was in force before any was. */
+export function isReserved({ lease, cluster, project }: Visit, { newest, earlier, share }: Documents): boolean {
+  const { quota } = specOn((earlier ?? newest).spec, cluster);
+  const covered = (key: string, allowed: bigint | undefined) => {
+    const wanted = amountOf(quota, key);
+    return wanted !== undefined && allowed !== undefined && wanted <= allowed;
+  };
+  return (
+    Object.keys(newest.spec.budget ?? {}).every((key) => covered(key, amountOf(share?.reserved, key))) &&
+    ceilingKeys(project).every((key) =>
+      covered(key, amountOf(share?.reserved, key) ?? amountOf(lease.placement.quota?.hard, key)),
+    )
+  );
+}
+
+export async function assignmentFor(visit: Visit, known?: Documents): Promise<Assignment> {
+  const {
+    services: { store },
+    lease,
+    head,
+    cluster,
+    project,
+    pause,
+    requested,
+  } = visit;
   const { placement } = lease;
   const { applied, generation } = head;
   const tenancy = await tenancyOf(store, cluster.uid, placement);
@@ -32,7 +82,7 @@ export async function assignmentFor({
   if (!applied || (head.leaving.includes(cluster.name) && !isReleasing(head, cluster.name)))
     return { ...tenancy, ...how, render: () => NOTHING, privileged: false, adopt: false };
 
-  const { document, salt } = await store.revisions.open(head, applied.revision);
+  const { newest: document, earlier, share, salt } = known ?? (await documentsFor(visit, applied.revision));
   const usernameOf = (arn: string) =>
     lease.placement.principals?.find((each) => roleKey(each.arn) === roleKey(arn))?.username;
   // Until a cluster has had the newest apply, the sweep is finishing that apply, with all that it was asked to do.
@@ -54,5 +104,6 @@ export async function assignmentFor({
       reportOnly: document.spec.drift === 'report' && !finishing,
       sparing: pause !== undefined || head.leaving.includes(cluster.name),
     },
+    { share, earlier },
   );
 }

@@ -2,7 +2,7 @@ import type { Progress } from '../kube/converge.ts';
 import type { Site } from '../kube/site.ts';
 import { announce, type DomainEvent, event } from '../model/events.ts';
 import { same } from '../model/json.ts';
-import type { Placement } from '../model/records.ts';
+import type { Head, Placement, Revision } from '../model/records.ts';
 import { type Blocker, type Drift, describeDrift, type PlacementPhase } from '../model/status.ts';
 import { listOf, shorten } from '../model/text.ts';
 
@@ -65,4 +65,15 @@ export function changed(before: Placement, changes: Partial<Placement>): Placeme
     );
   }
   return announce(after, ...events);
+}
+
+export function awaitingRollout({ number }: Revision, { revision }: Placement): Verdict {
+  const message = `${revision > 0 ? `stays on revision ${revision}` : 'waits'} until the rollout of revision ${number} reaches it`;
+  return { phase: 'Pending', held: 'rollout', message };
+}
+
+export function awaitingShare({ ledger }: Head): Verdict {
+  return ledger?.shortfall
+    ? { phase: 'Failed', held: 'budget', message: ledger.shortfall }
+    : { phase: 'Pending', held: 'budget', message: 'waits for its share of the budget' };
 }

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { unlimitedKeys } from '../model/ceiling.ts';
 import { checkSize } from '../model/document.ts';
 import { type Problem, Refusal } from '../model/errors.ts';
+import { expiryOf } from '../model/expiry.ts';
 import { same } from '../model/json.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type LogicalCloud, namespaceOf } from '../model/logical-cloud.ts';
@@ -10,6 +12,7 @@ import { adoptionProblems } from '../model/privilege.ts';
 import type { ProjectSpec } from '../model/project.ts';
 import { type Head, holdsObjects, type Revision } from '../model/records.ts';
 import { isAllowed, isSelected, type Labelled } from '../model/selection.ts';
+import { summarise } from '../model/summary.ts';
 import { didYouMean, listOf } from '../model/text.ts';
 import type { Outcome } from '../model/views.ts';
 import { checkRenders } from '../render/render.ts';
@@ -17,6 +20,7 @@ import { SHELVES, type Store } from '../store/store.ts';
 import { holdOpen } from './closing.ts';
 import { candidatesFor, noSuchProject, placementsOf, requireProject } from './lookup.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
+import { keepRevision } from './retention.ts';
 import type { Services } from './services.ts';
 
 /** Projects and Clusters that are about to be stored, which a plan counts as stored already. */
@@ -62,6 +66,8 @@ export function checkAllowed(
 ): void {
   const adoption = adoptionProblems(document, project);
   if (adoption.length > 0) throw Refusal.of('needs-privilege', adoption);
+  const unlimited = unlimitedKeys(document.spec, project);
+  if (unlimited.length > 0) throw Refusal.of('invalid', unlimited);
   checkRenders({ owner: { id: 'new', ...cloud }, document, project, identities: [] }, clusters);
 }
 
@@ -101,6 +107,7 @@ export async function vetDefinition(
   ]);
   const document = unmasked({ ...given, metadata: { project: id.project, ...given.metadata } }, stored);
   checkSize(document);
+  expiryOf(document.spec);
   const clusters = withAssumed(candidates, assumed.clusters);
   await checkNames(store, document.spec.clusters.names ?? [], project, clusters);
   const selected: Labelled[] = clusters.filter((cluster) => isSelected(document.spec.clusters, project, cluster));
@@ -112,7 +119,7 @@ export async function vetDefinition(
   checkAllowed(id, document, project, selected);
   await refuseNamespaceChange(store, head, namespaceOf(document));
   const outcome: Outcome = !head ? 'created' : same(stored, document) ? 'unchanged' : 'changed';
-  return { document, project, selected, outcome };
+  return { document, stored, project, selected, outcome };
 }
 
 function newHead({ project, name }: CloudId, latest: Revision): Head {
@@ -136,7 +143,7 @@ export async function putCloud(
   id: CloudId,
   given: LogicalCloud,
   write: Write,
-  { set }: { set?: string } = {},
+  { set, reason }: { set?: string; reason?: string } = {},
 ) {
   let vetted: Awaited<ReturnType<typeof vetDefinition>> | undefined;
   const written: Pick<Revision, 'id' | 'chunks'>[] = [];
@@ -159,6 +166,7 @@ export async function putCloud(
       number: (current?.latest.number ?? 0) + 1,
       author: write.actor,
       createdAt: new Date().toISOString(),
+      summary: [reason, summarise(vetted.stored, document)].filter(Boolean).join(': '),
       namespace: namespaceOf(document),
       protected: document.spec.protected === true,
     };
@@ -177,6 +185,6 @@ export async function putCloud(
     if (await store.heads.swap(id, head, undefined)) await store.revisions.discard(id, head.latest);
     throw noSuchProject(id.project);
   }
-  await Promise.all(written.map((content) => store.revisions.keep(content)));
+  for (const content of written) await keepRevision(store, head, content);
   return { head, document: vetted?.document ?? given, outcome: vetted?.outcome ?? 'unchanged' };
 }

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { ceilingKeys } from '../model/ceiling.ts';
 import { Refusal } from '../model/errors.ts';
 import type { CloudId } from '../model/names.ts';
 import { cloudName } from '../model/names.ts';
@@ -28,7 +29,7 @@ export async function requestRelease(
 ): Promise<Operation> {
   const { store } = services;
   const { spec } = await requireProject(store, id.project);
-  if (!administrator && 'budget' in spec) {
+  if (!administrator && ceilingKeys(spec).length > 0) {
     throw new Refusal(
       'needs-privilege',
       `project ${id.project} has a budget, so only an administrator can release its logical clouds`,

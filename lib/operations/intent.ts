@@ -1,18 +1,22 @@
 import * as z from 'zod';
 import { isIssued } from '../model/access.ts';
 import { Refusal } from '../model/errors.ts';
+import { expiryOf } from '../model/expiry.ts';
 import { LIMITS } from '../model/limits.ts';
 import { type CloudId, cloudName } from '../model/names.ts';
 import { protectedRefusal, withPhase } from '../model/phase.ts';
 import { type Head, type Identity, type Intent, isProtected } from '../model/records.ts';
+import { startRollout } from '../model/rollout.ts';
 import { name } from '../model/schema.ts';
 import type { Operation } from '../model/status.ts';
 import type { Store } from '../store/store.ts';
+import { admit } from './budget/admit.ts';
 import { checkAllowed, refuseNamespaceChange, refuseWhilePurging } from './define.ts';
 import { archive, ended } from './history.ts';
 import { noSuchCloud, requireProject } from './lookup.ts';
 import { flush } from './outbox.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
+import { REVISIONS_KEPT } from './retention.ts';
 import type { Services } from './services.ts';
 
 const clusterNames = z.array(name).max(LIMITS.clusters).optional();
@@ -52,7 +56,10 @@ export function identitiesAfter(
 }
 
 async function applying(store: Store, head: Head, intent: Intent): Promise<Head> {
-  const revision = await store.revisions.numbered(head, intent.revision ?? head.latest.number);
+  const number = intent.revision ?? head.latest.number;
+  // One that is kept only because a cluster has it may be deleted at any moment.
+  const kept = number > head.latest.number - REVISIONS_KEPT || number === head.applied?.revision.number;
+  const revision = kept ? await store.revisions.numbered(head, number) : undefined;
   if (!revision)
     throw new Refusal(
       'not-found',
@@ -68,6 +75,12 @@ async function applying(store: Store, head: Head, intent: Intent): Promise<Head>
     head,
     (document.spec.members ?? []).filter(isIssued).map((member) => member.name),
   );
+  const { spec } = document;
+  const expiry = expiryOf(spec, head.expiry);
+  const before = head.applied?.revision.number;
+  const rollout =
+    spec.rollout && (before !== number || head.rollout) && startRollout(spec.rollout, number, head.rollout);
+  const previous = before === number ? head.previous : (before ?? head.previous);
   const applied = { revision, selection: document.spec.clusters, identities };
   // A release gave no consent to delete, so none is carried over from it.
   const leaving =
@@ -75,8 +88,20 @@ async function applying(store: Store, head: Head, intent: Intent): Promise<Head>
       ? []
       : head.leaving.filter((cluster) => !head.released?.includes(cluster));
   const released = intent.reclaim ? undefined : head.released;
+  const ledger = await admit(store, { ...head, released }, spec, project.spec);
   return withPhase(
-    { ...head, applied, firstCounter, leaving, released, intent: { ...intent, revision: revision.number } },
+    {
+      ...head,
+      applied,
+      previous,
+      rollout: rollout || undefined,
+      ledger,
+      expiry,
+      firstCounter,
+      leaving,
+      released,
+      intent: { ...intent, revision: revision.number },
+    },
     'Applying',
   );
 }
@@ -93,14 +118,19 @@ async function terminating(store: Store, head: Head, intent: Intent): Promise<He
       `cannot abandon ${unknown}: ${cloudName(head)} is not on it, and no such cluster is registered`,
     );
   const { firstCounter } = identitiesAfter(head, []);
-  return withPhase({ ...head, applied: undefined, firstCounter, leaving: head.clusters, intent }, 'Terminating');
+  const expiry = intent.type === 'delete' ? undefined : head.expiry;
+  const previous = head.applied?.revision.number ?? head.previous;
+  return withPhase(
+    { ...head, applied: undefined, previous, rollout: undefined, expiry, firstCounter, leaving: head.clusters, intent },
+    'Terminating',
+  );
 }
 
 async function releasing(_: Store, head: Head, intent: Intent): Promise<Head> {
   if (head.phase === 'Terminating' && head.intent?.type !== 'release') {
     throw new Refusal('conflict', `${cloudName(head)} is being terminated. Stop that first, to release what is left`);
   }
-  return withPhase({ ...head, leaving: head.clusters, intent }, 'Terminating');
+  return withPhase({ ...head, expiry: undefined, leaving: head.clusters, intent }, 'Terminating');
 }
 
 async function stopping(_: Store, head: Head, intent: Intent): Promise<Head> {
@@ -128,12 +158,13 @@ export async function accept(
   request: Request,
   operation: Operation,
   write: Write,
+  provided: (head: Head) => boolean = () => true,
 ): Promise<Head> {
   const { store } = services;
   const intent: Intent = { ...operation, ...request, project: id.project, logicalCloud: id.name };
   const head = await store.heads.update(id, async (current) => {
     if (!current) throw noSuchCloud(id);
-    if (current.intent?.id === intent.id) return current;
+    if (current.intent?.id === intent.id || !provided(current)) return current;
     refuseWhilePurging(current);
     checkPrecondition(write, current.latest.number);
     const raised = { ...current, generation: current.generation + 1 };

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { holdsObjects, type Intent, isTermination, type Placement } from '../model/records.ts';
+import { describeRollout, statusOfRollout } from '../model/rollout.ts';
 import type { ClusterStatus } from '../model/status.ts';
 import { count, listOf } from '../model/text.ts';
 import { ended } from './history.ts';
@@ -55,7 +56,13 @@ export function terminationOutcome({ clusters }: Fleet, intent: Intent): Intent 
 
 export function outcomeOf(fleet: Fleet, intent: Intent): Intent {
   if (isTermination(intent)) return terminationOutcome(fleet, intent) ?? { ...intent, leftToSweep: true };
-  const { clusters, placements } = fleet;
+  const {
+    head: { rollout },
+    clusters,
+    placements,
+  } = fleet;
+  if (rollout?.halted && intent.type === 'apply')
+    return ended(intent, 'Failed', { message: describeRollout(statusOfRollout(rollout, false)) });
   const keepsAccess = (placement: Placement | undefined) => holdsObjects(placement) && !placement.withdrawn;
   const behind = clusters.filter(({ name, phase }) =>
     intent.type === 'stop' ? keepsAccess(placements.get(name)) : phase !== 'Ready',

@@ -1,17 +1,26 @@
 import { converge, type Progress } from '../kube/converge.ts';
-import { quotaUseOf } from '../kube/health.ts';
+import { observe } from '../kube/health.ts';
 import type { Site } from '../kube/site.ts';
 import { same } from '../model/json.ts';
 import { cloudName } from '../model/names.ts';
 import { isNamespace, KINDS, refTo } from '../model/object.ts';
 import { holdsObjects, type Placement } from '../model/records.ts';
+import { isHeld } from '../model/rollout.ts';
 import { isSelected } from '../model/selection.ts';
 import { GUARDRAIL_NAME } from '../render/guardrails.ts';
 import type { Store } from '../store/store.ts';
 import { releaseClaim } from './abandon.ts';
 import { settleEntries } from './access-entries.ts';
-import { assignmentFor } from './assignment.ts';
-import { changed, orderly, UNSELECTED, UNSELECTED_PROTECTED, verdictOn } from './conclude.ts';
+import { assignmentFor, documentsFor, isReserved } from './assignment.ts';
+import {
+  awaitingRollout,
+  awaitingShare,
+  changed,
+  orderly,
+  UNSELECTED,
+  UNSELECTED_PROTECTED,
+  verdictOn,
+} from './conclude.ts';
 import { holdBack } from './hold-back.ts';
 import { onSite, type Visit } from './visit.ts';
 
@@ -49,7 +58,7 @@ async function writeAhead(
 async function quotaOn(site: Site, namespace: string): Promise<Placement['quota']> {
   const ref = refTo(KINDS.ResourceQuota, GUARDRAIL_NAME, namespace);
   const live = site.entry(ref)?.uid ? await site.look(ref).catch(() => undefined) : undefined;
-  return live && { ...quotaUseOf(live), at: new Date().toISOString() };
+  return live && { ...observe(live), at: new Date().toISOString() };
 }
 
 /** Brings one cluster to the applied revision, and records how that went. */
@@ -63,7 +72,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
   } = visit;
   const { applied, generation } = head;
   if (!applied) throw new Error('nothing is applied');
-  const { namespace, number: revision } = applied.revision;
+  const { namespace } = applied.revision;
   const empty = lease.placement.inventory.length === 0;
   if (lease.placement.namespace !== namespace) {
     const message = `it still holds namespace "${lease.placement.namespace}", which cannot become "${namespace}". Terminate the logical cloud first`;
@@ -71,8 +80,11 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
     await releaseClaim(store, lease.placement);
     await lease.save({ namespace, adopted: undefined });
   }
-  const assignment = await assignmentFor(visit);
+  const documents = await documentsFor(visit, applied.revision);
+  const assignment = await assignmentFor(visit, documents);
   const { inputs } = assignment;
+  const held = isHeld(head, cluster.name) ? awaitingRollout(applied.revision, lease.placement) : undefined;
+  const revision = held ? lease.placement.revision : applied.revision.number;
   const unselected = isSelected(applied.selection, project, cluster)
     ? undefined
     : applied.revision.protected
@@ -85,12 +97,15 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
         held: undefined,
         message: unselected,
         generation,
-        revision,
+        revision: applied.revision.number,
+        attempted: applied.revision.number,
         inputs,
         withdrawn: inputs,
       }),
     );
   }
+  if (held && !documents.earlier) return holdBack(visit, held);
+  if (!isReserved(visit, documents)) return holdBack(visit, awaitingShare(head));
 
   const progress: Progress = {};
   const { site, unreachable } = await onSite(visit, (each) =>
@@ -114,6 +129,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
         blockers: [],
         inventory: site.inventory,
         generation,
+        attempted: revision,
         withdrawn,
       }),
     );
@@ -121,7 +137,8 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
 
   const quota = await quotaOn(site, namespace);
   if (site.inventory.length === 0) await releaseClaim(store, lease.placement);
-  const verdict = { held: undefined, ...verdictOn(site, progress, unselected) };
+  const found = verdictOn(site, progress, unselected);
+  const verdict = { held: undefined, ...(held && found.phase === 'Ready' ? held : found) };
   const stuck = !progress.complete && (verdict.phase === 'Failed' || verdict.phase === 'Drifted');
   const now = new Date().toISOString();
   return lease.end((placement) =>
@@ -131,6 +148,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
       ...(site.repaired.length > 0 && { repaired: { at: now, drift: orderly(site.repaired) } }),
       generation,
       tried: generation,
+      attempted: revision,
       failing: stuck
         ? { inputs, since: (placement.failing?.inputs === inputs && placement.failing.since) || now, at: now }
         : undefined,

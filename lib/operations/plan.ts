@@ -4,6 +4,8 @@ import { Site } from '../kube/site.ts';
 import { isIssued } from '../model/access.ts';
 import { SECOND } from '../model/duration.ts';
 import { roleKey, usernameOf } from '../model/iam.ts';
+import { own } from '../model/json.ts';
+import type { Share } from '../model/ledger.ts';
 import { type LogicalCloud, namespaceOf } from '../model/logical-cloud.ts';
 import { type CloudId, cloudName } from '../model/names.ts';
 import { isNamespace } from '../model/object.ts';
@@ -13,7 +15,8 @@ import { type Head, holdsObjects, isLive, isReleasing, type Placement } from '..
 import { isSelected, type Labelled } from '../model/selection.ts';
 import type { Inputs } from '../render/inputs.ts';
 import { SHELVES } from '../store/store.ts';
-import { assign, tenancyOf } from './assign.ts';
+import { assign, tenancyOf, withShare } from './assign.ts';
+import { ledgerAhead } from './budget/admit.ts';
 import { type Assumed, vetDefinition, withAssumed } from './define.ts';
 import { identitiesAfter } from './intent.ts';
 import { allProjects, headsOf, pageOfNames, placementsOf } from './lookup.ts';
@@ -59,7 +62,7 @@ async function compare(
   services: Services,
   plan: ClusterPlan,
   inputs: Omit<Inputs, 'cluster'>,
-  context: { labelled?: Labelled; placement?: Placement; reclaim: boolean },
+  context: { labelled?: Labelled; placement?: Placement; reclaim: boolean; share?: Share },
 ): Promise<ClusterPlan> {
   const { store } = services;
   const cluster = await store.clusters.get(plan.name);
@@ -89,6 +92,7 @@ async function compare(
             tenancy,
             { ...inputs, cluster: context.labelled ?? cluster, usernameOf: cluster.eks && expected },
             how,
+            { share: context.share },
           ),
         ));
     return { ...plan, changes, problems: site.problems.sort(), warnings: site.warnings };
@@ -129,7 +133,8 @@ export async function planCloud(
   const chosen = new Map(
     selected.filter(({ name }) => reclaim || !head?.released?.includes(name)).map((cluster) => [cluster.name, cluster]),
   );
-  const { members = [], manifests = [] } = document.spec;
+  const { members = [], manifests = [], budget } = document.spec;
+  const ledger = await ledgerAhead(store, id, head, document, project, [...chosen.values()]);
   const size = live ? Math.min(LIVE_PAGE, Math.ceil(LIVE_PAGE_OBJECTS / (manifests.length + 1))) : 500;
   const page = pageOfNames([...new Set([...chosen.keys(), ...(head?.clusters ?? [])])], cursor, size);
   const [placements, records, fleet] = await Promise.all([
@@ -156,7 +161,10 @@ export async function planCloud(
         pause: pauseOn(records[index] ?? { name }, head, fleet),
       };
       const labelled = chosen.get(name) ?? assumed?.clusters?.find((cluster) => cluster.name === name);
-      return live ? compare(services, plan, inputs, { labelled, placement, reclaim }) : plan;
+      const share = own(ledger?.shares, name);
+      const given = labelled ?? records[index];
+      const here = { ...inputs, document: given ? withShare(document, given, { budget, share }) : document };
+      return live ? compare(services, plan, here, { labelled, placement, reclaim, share }) : plan;
     }),
   );
   const clusters = fitted(plans);

@@ -7,6 +7,7 @@ import type { ProjectRecord } from '../model/records.ts';
 import { listOf } from '../model/text.ts';
 import type { Outcome } from '../model/views.ts';
 import { SHELVES } from '../store/store.ts';
+import { holdingsUnder } from './budget/admit.ts';
 import { deleteIfUnused } from './closing.ts';
 import { requireProject, UNSTORED_DEFAULT } from './lookup.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
@@ -20,11 +21,15 @@ export async function putProject(
 ): Promise<{ record: ProjectRecord; outcome: Outcome }> {
   const { name, description } = metadata;
   let before: ProjectRecord | undefined;
-  const stored = await services.store.projects.update(name, (current) => {
+  const stored = await services.store.projects.update(name, async (current) => {
     before = current ?? (name === DEFAULT_PROJECT ? UNSTORED_DEFAULT : undefined);
     checkPrecondition(write, before?.version);
     if (before && same([before.description, before.spec], [description, spec])) return current;
-    return { name, description, spec, version: (before?.version ?? 0) + 1 };
+    const asBefore = same(before?.spec.budget, spec.budget);
+    const holdings = asBefore
+      ? before?.holdings
+      : await holdingsUnder(services.store, { name, spec, holdings: before?.holdings });
+    return { name, description, spec, holdings, version: (before?.version ?? 0) + 1 };
   });
   const record = stored ?? UNSTORED_DEFAULT;
   if (before && !same(before.spec, spec)) await sweepSoon(services, { project: name });

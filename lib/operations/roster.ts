@@ -43,3 +43,10 @@ export function withDepartures(head: Head, clusters: readonly Labelled[]): Head 
   if (leaving.length === head.leaving.length && released.length === (head.released?.length ?? 0)) return head;
   return { ...head, leaving, released: released.length > 0 ? released : undefined };
 }
+
+export function shuffled<Item>(items: readonly Item[]): Item[] {
+  return items
+    .map((item) => ({ item, order: Math.random() }))
+    .sort((a, b) => a.order - b.order)
+    .map(({ item }) => item);
+}

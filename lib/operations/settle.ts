@@ -1,9 +1,11 @@
-import { same } from '../model/json.ts';
+import { same, without } from '../model/json.ts';
+import type { Ledger } from '../model/ledger.ts';
 import type { CloudId } from '../model/names.ts';
 import { clusterStatusOf, hasLeft, phaseOf, withPhase } from '../model/phase.ts';
-import { endsRecords, type Head, type Intent, isLive, type Placement } from '../model/records.ts';
+import { endsRecords, type Head, type Intent, isLive, isTermination, type Placement } from '../model/records.ts';
 import type { ClusterStatus } from '../model/status.ts';
 import type { Store } from '../store/store.ts';
+import { giveBack } from './budget/holdings.ts';
 import { archive } from './history.ts';
 import { placementsOf } from './lookup.ts';
 import { flush } from './outbox.ts';
@@ -23,6 +25,17 @@ export async function fleetOf(store: Store, head: Head): Promise<Fleet> {
   const removed = new Set(unplaced.filter((_, index) => !registered[index]));
   const remaining = head.clusters.filter((name) => !hasLeft(head, name, placements.get(name)) && !removed.has(name));
   return { head, placements, clusters: remaining.map((name) => clusterStatusOf(head, name, placements.get(name))) };
+}
+
+/** A cluster's share is free once the logical cloud is gone from there, and its budget once it is gone from all. */
+function ledgerOn({ ledger, intent, applied }: Head, clusters: readonly string[]): Ledger | undefined {
+  if (!ledger || (intent?.type === 'apply' && !intent.rendered)) return ledger;
+  const ended = clusters.length === 0 && (!applied || isTermination(intent));
+  return {
+    ...ledger,
+    budget: ended ? {} : ledger.budget,
+    shares: without(ledger.shares, (name) => !clusters.includes(name)),
+  };
 }
 
 /** Removes the records of a logical cloud that is gone from every cluster. Its history stays. */
@@ -49,18 +62,22 @@ export async function settle(
     const fleet = await fleetOf(store, head);
     const intent = decide?.(fleet) ?? head.intent;
     const clusters = fleet.clusters.map(({ name }) => name);
+    const readyClusters = fleet.clusters.filter(({ phase }) => phase === 'Ready').length;
     const next: Head = {
       ...head,
       intent,
       clusters,
       leaving: head.leaving.filter((name) => clusters.includes(name)),
-      readyClusters: fleet.clusters.filter(({ phase }) => phase === 'Ready').length,
+      readyClusters,
+      ledger: ledgerOn(head, clusters),
+      rollout: head.rollout?.halted && readyClusters === clusters.length ? undefined : head.rollout,
       purging: head.purging || (endsRecords(intent) && intent?.status === 'Succeeded') || undefined,
     };
     const phased = withPhase(next, phaseOf(next, fleet.clusters));
     return same(phased, head) ? head : phased;
   });
   const head = settled && (await flush(services, store.heads, id, settled));
+  if (head?.ledger) await giveBack(store, head);
   if (head?.purging) await purge(services, head);
   return head;
 }

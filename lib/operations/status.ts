@@ -1,12 +1,17 @@
 import { Rejected, Unreachable } from '../kube/errors.ts';
 import { quotaUseOf } from '../kube/health.ts';
 import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
+import { formatAmount } from '../model/amounts.ts';
 import { SECOND } from '../model/duration.ts';
+import { mapValues } from '../model/json.ts';
+import { reservedOf } from '../model/ledger.ts';
 import type { CloudId } from '../model/names.ts';
 import { KINDS, refTo } from '../model/object.ts';
 import { pausesIn } from '../model/pause.ts';
 import { clusterStatusOf, hasLeft } from '../model/phase.ts';
+import type { Head } from '../model/records.ts';
 import { isLive, isProtected, type Placement } from '../model/records.ts';
+import { statusOfRollout } from '../model/rollout.ts';
 import type { CloudStatus, QuotaUse } from '../model/status.ts';
 import { GUARDRAIL_NAME } from '../render/guardrails.ts';
 import { shown } from './history.ts';
@@ -35,6 +40,15 @@ async function sweptUse({ store }: Services, { cluster, id, quota }: Placement):
   return usage && quota && usage.at > quota.at ? usage.byOwner[id] : undefined;
 }
 
+function budgetOf({ ledger }: Head): CloudStatus['budget'] {
+  if (!ledger || Object.keys(ledger.budget).length === 0) return undefined;
+  return mapValues(ledger.budget, (total, key) => ({
+    total,
+    reserved: formatAmount(key, reservedOf(ledger, key)),
+    exceeded: ledger.over?.includes(key) === true,
+  }));
+}
+
 export async function statusOf(
   services: Services,
   id: CloudId,
@@ -56,7 +70,8 @@ export async function statusOf(
         const status = clusterStatusOf(head, name, placement);
         if (source === 'applied' || !isLive(placement) || !placement.quota) return status;
         const live = source === 'live' ? await liveUse(services, placement) : undefined;
-        return { ...status, quota: live ?? (await sweptUse(services, placement)) ?? status.quota };
+        const { hard, used } = live ?? (await sweptUse(services, placement)) ?? status.quota;
+        return { ...status, quota: { hard, used } };
       }),
   );
   const { number: revision, namespace } = head.applied?.revision ?? head.latest;
@@ -70,6 +85,9 @@ export async function statusOf(
     latestRevision: head.latest.number,
     protected: isProtected(head),
     operation,
+    rollout: head.rollout && statusOfRollout(head.rollout, head.intent?.type === 'apply'),
+    budget: budgetOf(head),
+    expiresAt: head.expiry?.at,
     pauses: pausesIn(head, ...records, fleet),
     released: head.released ?? [],
     issued: head.applied?.identities.map(({ member }) => member) ?? [],

@@ -3,13 +3,16 @@ import pMap from 'p-map';
 import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { type Head, holdsObjects, type Intent } from '../model/records.ts';
+import { secondsUntilNextLook } from '../model/rollout.ts';
 import type { CloudPhase, Operation } from '../model/status.ts';
 import type { Ticket } from './begin.ts';
+import { rebalanceNow } from './budget/rebalance.ts';
 import { findOperation } from './history.ts';
 import { LEASE_PATIENCE } from './lease.ts';
 import { candidatesFor, placementsOf, requireProject } from './lookup.ts';
 import { awaited, isUnderWay, mayBeOverdue, outcomeOf, pollSeconds } from './outcome.ts';
-import { batchesOf, withChosen, withDepartures } from './roster.ts';
+import { advanced, clustersToWatch } from './rollout.ts';
+import { batchesOf, shuffled, withChosen, withDepartures } from './roster.ts';
 import type { Services } from './services.ts';
 import { type Fleet, fleetOf, settle } from './settle.ts';
 import { work } from './worker.ts';
@@ -46,11 +49,11 @@ export async function render({ store }: Services, ticket: Ticket): Promise<{ bat
       if (!holdsObjects(placement) || joined.leaving.includes(name)) return true;
       return !applied.revision.protected && (intent.allowRemoval?.includes(name) || placement.removing);
     });
-    return {
+    return advanced(store, {
       ...joined,
       leaving,
       intent: { ...intent, rendered: true, allowRemoval: undefined, unselected: unchosen.length - leaving.length },
-    };
+    });
   });
   return { batches: running(head, ticket) ? batchesOf(head.clusters, BATCH) : [] };
 }
@@ -59,8 +62,8 @@ export async function render({ store }: Services, ticket: Ticket): Promise<{ bat
  * Ends an apply on time while a slow cluster's worker is still busy. That worker goes on, and the phase follows when
  * it is done. Returns how to stop watching.
  */
-function endOnTime(services: Services, { intent, project, name }: Head): () => void {
-  if (intent?.type !== 'apply') return () => undefined;
+function endOnTime(services: Services, { intent, project, name, rollout }: Head): () => void {
+  if (intent?.type !== 'apply' || rollout) return () => undefined;
   const due = (fleet: Fleet) => {
     const { head } = fleet;
     const overdue = running(head, { operation: intent.id }) && awaited(fleet, head.intent, Date.now()).length === 0;
@@ -105,24 +108,47 @@ export async function workOnBatch(
   if (running(head, ticket)) await workOnAll(services, head, clusters);
 }
 
-/** Looks again at the clusters that are not yet healthy, or not yet gone, and says whether to go on waiting. */
-export async function check(services: Services, ticket: Ticket): Promise<{ waiting: boolean; seconds: number }> {
+interface Waiting {
+  waiting: boolean;
+  seconds: number;
+}
+
+/** Takes a rollout as far as it goes without waiting. Undefined once it is through. */
+async function roll(services: Services, ticket: Ticket, seen: Head): Promise<Waiting | undefined> {
   const { store } = services;
-  const look = async () => {
-    const head = await store.heads.get(ticket);
+  for (let head: Head | undefined = seen; ; ) {
+    if (!running(head, ticket) || head.rollout?.halted) return { waiting: false, seconds: 0 };
+    const before = head.rollout;
+    if (!before) return undefined;
+    await workOnAll(services, head, await clustersToWatch(store, head, before));
+    head = await store.heads.update(ticket, (current) =>
+      running(current, ticket) ? advanced(store, current) : current,
+    );
+    const after = head?.rollout;
+    const stands = after?.admitted.length === before.admitted.length || Date.now() > services.deadline - 3 * MINUTE;
+    if (after && !after.halted && stands) return { waiting: true, seconds: secondsUntilNextLook(after, Date.now()) };
+  }
+}
+
+/** Looks again at the clusters that are not yet healthy, or not yet gone, and says whether to go on waiting. */
+export async function check(services: Services, ticket: Ticket): Promise<Waiting> {
+  const { store } = services;
+  const first = await store.heads.get(ticket);
+  const staged = running(first, ticket) && (first.rollout ?? first.ledger) !== undefined;
+  if (staged) await rebalanceNow(services, first);
+  const rolling = staged ? await roll(services, ticket, first) : undefined;
+  if (rolling) return rolling;
+
+  const look = async (known?: Head) => {
+    const head = known ?? (await store.heads.get(ticket));
     return running(head, ticket)
       ? { head, clusters: awaited(await fleetOf(store, head), head.intent, Date.now()) }
       : undefined;
   };
-  const before = await look();
+  const before = await look(staged ? undefined : first);
   if (!before?.clusters.length) return { waiting: false, seconds: 0 };
   // Past the time that one task has, a different few are left over each round.
-  const shuffled = before.clusters.map((name) => ({ name, order: Math.random() })).sort((a, b) => a.order - b.order);
-  await workOnAll(
-    services,
-    before.head,
-    shuffled.map(({ name }) => name),
-  );
+  await workOnAll(services, before.head, shuffled(before.clusters));
   return { waiting: Boolean((await look())?.clusters.length), seconds: pollSeconds(before.head.intent, Date.now()) };
 }
 

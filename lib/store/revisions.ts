@@ -32,6 +32,8 @@ const sortable = (number: number) => String(number).padStart(10, '0');
 const partitionOf = ({ project, name }: CloudId) => `CLOUD#${project}/${name}`;
 const purposeOf = (cloud: CloudId, { id }: Pick<Content, 'id'>) => `revision ${cloud.project}/${cloud.name} ${id}`;
 
+const shelfOf = (head: Head) => ({ pk: partitionOf(head), prefix: `REVISION#${head.id}#` });
+
 function chunkKeys(cloud: CloudId, { id, chunks }: Content): Key[] {
   return Array.from({ length: chunks }, (_, index) => ({ pk: partitionOf(cloud), sk: `CHUNK#${id}#${index}` }));
 }
@@ -111,11 +113,23 @@ export class Revisions {
 
   /** Newest first. */
   async page(head: Head, cursor: string | undefined, limit: number): Promise<Page<Revision>> {
-    const shelf = { pk: partitionOf(head), prefix: `REVISION#${head.id}#` };
-    const filed = await this.earlier.page(shelf, cursor ?? sortable(head.latest.number), limit, { descending: true });
+    const filed = await this.earlier.page(shelfOf(head), cursor ?? sortable(head.latest.number), limit, {
+      descending: true,
+    });
     const items = [...(cursor ? [] : [head.latest]), ...filed.items].slice(0, limit);
-    const last = items.at(-1)?.number ?? 1;
-    return { items, next: last > 1 ? sortable(last) : undefined };
+    const more = filed.next !== undefined || (!cursor && filed.items.length === limit);
+    return { items, next: more ? sortable(items.at(-1)?.number ?? 0) : undefined };
+  }
+
+  async before(head: Head, number: number): Promise<Revision[]> {
+    return number > 1
+      ? (await this.earlier.page(shelfOf(head), sortable(number), 1000, { descending: true })).items
+      : [];
+  }
+
+  async delete(head: Head, revision: Revision): Promise<void> {
+    await Promise.all(chunkKeys(head, revision).map((key) => this.table.delete(key)));
+    await this.earlier.delete({ head, number: revision.number });
   }
 
   /** Deletes them all, if `stillWanted` agrees after each listing: a successor of the same name shares the partition. */

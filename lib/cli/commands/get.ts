@@ -1,7 +1,9 @@
 import pMap from 'p-map';
+import { formatAmount, sum } from '../../model/amounts.ts';
 import { roughly } from '../../model/duration.ts';
 import { Refusal } from '../../model/errors.ts';
 import { without } from '../../model/json.ts';
+import { amountOf } from '../../model/ledger.ts';
 import { checkedName, cloudName, parseCloudName } from '../../model/names.ts';
 import { describePause } from '../../model/pause.ts';
 import { type Labels, matches, parseSelector } from '../../model/selector.ts';
@@ -52,12 +54,18 @@ async function projects(client: Client, name: string | undefined): Promise<Listi
     : await client.list<ProjectView>('/v1/projects');
   return {
     items,
-    headings: ['NAME', 'CLUSTERS', 'PRIVILEGED', 'ADOPTABLE', 'DESCRIPTION'],
-    rows: items.map(({ metadata, spec = {} }) => [
+    headings: ['NAME', 'CLUSTERS', 'PRIVILEGED', 'ADOPTABLE', 'BUDGET GIVEN', 'DESCRIPTION'],
+    rows: items.map(({ metadata, spec = {}, status }) => [
       metadata.name,
       spec.clusterSelector || 'all',
       spec.privileged ? 'yes' : 'no',
       spec.adoptable?.join(',') || undefined,
+      Object.entries(spec.budget ?? {})
+        .map(
+          ([key, total]) =>
+            `${key} ${formatAmount(key, sum(Object.values(status.holdings ?? {}).map((held) => amountOf(held, key) ?? 0n)))}/${total}`,
+        )
+        .join(', ') || undefined,
       metadata.description,
     ]),
   };
@@ -107,7 +115,7 @@ async function clouds(client: Client, name: string | undefined, options: GetOpti
   }
   return {
     items,
-    headings: ['NAME', 'PHASE', 'READY', 'REVISION', 'NAMESPACE', 'CHANGED'],
+    headings: ['NAME', 'PHASE', 'READY', 'REVISION', 'NAMESPACE', 'CHANGED', ''],
     rows: items.map(({ metadata, status }) => [
       cloudName(metadata),
       phaseCell(status.phase),
@@ -115,6 +123,12 @@ async function clouds(client: Client, name: string | undefined, options: GetOpti
       status.revision,
       status.namespace,
       ago(status.updatedAt),
+      [
+        status.pauses.length > 0 && 'paused',
+        status.expiresAt && `expires in ${roughly(Date.parse(status.expiresAt) - Date.now())}`,
+      ]
+        .filter(Boolean)
+        .join(', '),
     ]),
   };
 }

@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createLogUpdate } from 'log-update';
-import { SECOND } from '../../model/duration.ts';
+import { formatAmount, sum } from '../../model/amounts.ts';
+import { roughly, SECOND } from '../../model/duration.ts';
+import { amountOf } from '../../model/ledger.ts';
 import { type CloudId, cloudName } from '../../model/names.ts';
 import { describePause } from '../../model/pause.ts';
+import { describeRollout } from '../../model/rollout.ts';
 import { type Abandonment, type CloudStatus, type ClusterStatus, describeDrift } from '../../model/status.ts';
 import { listOf } from '../../model/text.ts';
 import { Client, cloudPath, unlessMissing } from '../client.ts';
@@ -36,8 +39,31 @@ function details({ name, phase, message, blockers, drift, repaired }: ClusterSta
   return lines.length > 0 ? ['', `${name}:`, ...lines.map((text) => `  ${oneLine(text)}`)] : [];
 }
 
-function remarks({ pauses, released }: CloudStatus): string[] {
+function budgetLines({ budget = {}, clusters }: CloudStatus): string[] {
+  return Object.entries(budget).map(([key, { total, exceeded }]) => {
+    const used = formatAmount(key, sum(clusters.map(({ quota }) => amountOf(quota.used, key) ?? 0n)));
+    const line = `Budget: ${key} ${used}/${total}`;
+    return exceeded
+      ? paint('red', `${line}. It is EXCEEDED by what is in use or out of reach, so no share is raised`)
+      : line;
+  });
+}
+
+function timeLeft(expiresAt: string, paused: boolean): string {
+  const left = Date.parse(expiresAt) - Date.now();
+  return left > 0
+    ? `Expires in ${roughly(left)}, at ${expiresAt}`
+    : `Expired at ${expiresAt}, and is deleted ${paused ? 'when the pause ends' : 'by the next sweep'}`;
+}
+
+function remarks({ pauses, released, rollout, expiresAt }: CloudStatus): string[] {
   return [
+    ...(rollout
+      ? [
+          `The ${describeRollout(rollout)}${rollout.state === 'Halted' || rollout.state === 'Stopped' ? '. Applying again resumes it' : ''}`,
+        ]
+      : []),
+    ...(expiresAt ? [timeLeft(expiresAt, pauses.length > 0)] : []),
     ...pauses.map((each) => `PAUSED: ${describePause(each)}`),
     ...(released.length > 0
       ? [`Released on ${listOf(released)}. "logicloud apply --reclaim" with adopt: true takes it back`]
@@ -63,6 +89,7 @@ function view(status: CloudStatus): string {
           ),
         ]
       : []),
+    ...budgetLines(status),
     ...remarks(status).map((text) => paint('yellow', oneLine(text))),
     '',
     clusters.length > 0 ? table(['CLUSTER', 'PHASE', 'REVISION', 'QUOTA USED'], rows) : 'It is on no cluster.',

@@ -1,5 +1,6 @@
 import { createLogUpdate } from 'log-update';
 import { cloudName } from '../../model/names.ts';
+import { describeRollout } from '../../model/rollout.ts';
 import type { CloudStatus } from '../../model/status.ts';
 import { shorten } from '../../model/text.ts';
 import { aligned, phaseCell } from './table.ts';
@@ -15,14 +16,22 @@ interface Row {
 /** A line per cluster on standard error: redrawn in place on a terminal, and written once per change elsewhere. */
 export class Progress {
   private readonly rows = new Map<string, Row>();
+  private readonly rollouts = new Map<string, string>();
   private readonly redraw =
     process.stderr.isTTY && process.env.TERM !== 'dumb'
       ? createLogUpdate(process.stderr, { showCursor: true })
       : undefined;
 
   /** A cluster that the status no longer lists is gone, unless it is one of those being abandoned. */
-  show(status: Pick<CloudStatus, 'project' | 'name' | 'clusters'>, abandoned: readonly string[] = []): void {
+  show(
+    status: Pick<CloudStatus, 'project' | 'name' | 'clusters' | 'rollout'>,
+    abandoned: readonly string[] = [],
+  ): void {
     const cloud = cloudName(status);
+    const rollout = status.rollout && oneLine(`${cloud}: ${describeRollout(status.rollout)}`);
+    if (rollout && !this.redraw && rollout !== this.rollouts.get(cloud)) tell(rollout);
+    if (rollout) this.rollouts.set(cloud, rollout);
+    else this.rollouts.delete(cloud);
     const listed = new Set(status.clusters.map(({ name }) => name));
     const left = [...this.rows.values()].filter((row) => row.cloud === cloud && !listed.has(row.cluster));
     for (const { cluster } of left)
@@ -48,7 +57,8 @@ export class Progress {
   private lines(): string[] {
     const { rows: height = 24, columns = 80 } = process.stderr;
     const all = [...this.rows.values()];
-    const room = Math.max(height - 3, 3);
+    const rollouts = [...this.rollouts.values()].slice(0, 5).map((text) => shorten(text, columns - 1));
+    const room = Math.max(height - 3 - rollouts.length, 3);
     const settled = ({ phase }: Row) => Number(phase === 'Ready' || phase === 'Gone');
     const shown = all.length > room ? all.sort((a, b) => settled(a) - settled(b)).slice(0, room - 1) : all;
     const used = Math.max(0, ...shown.map(({ cloud, cluster }) => cloud.length + cluster.length)) + 22;
@@ -61,6 +71,6 @@ export class Progress {
       ]),
       process.stderr,
     );
-    return shown.length < all.length ? [...lines, `  and ${all.length - shown.length} more`] : lines;
+    return [...rollouts, ...lines, ...(shown.length < all.length ? [`  and ${all.length - shown.length} more`] : [])];
   }
 }

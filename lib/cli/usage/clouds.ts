@@ -1,7 +1,19 @@
 import type { Command } from 'commander';
 import { parseCloudName } from '../../model/names.ts';
 import type { Done } from './options.ts';
-import { CLOUD, cloud, eachCluster, examples, files, ofSet, output, reclaim, removal, timeout } from './options.ts';
+import {
+  CLOUD,
+  cloud,
+  eachCluster,
+  examples,
+  files,
+  ofSet,
+  output,
+  reclaim,
+  removal,
+  timeout,
+  wholeNumber,
+} from './options.ts';
 
 export function declareClouds(program: Command, done: Done): void {
   program.commandsGroup('Logical clouds:');
@@ -45,6 +57,23 @@ export function declareClouds(program: Command, done: Done): void {
       examples('get clusters -l env=prod', 'get clouds shop/checkout -o yaml', 'get access --subject alice'),
     )
     .action(async (kind, name, options) => done(await (await import('../commands/get.ts')).get(kind, name, options)));
+  program
+    .command('history')
+    .description('list the revisions, with who made them and what changed')
+    .argument('<cloud>', CLOUD, cloud)
+    .addOption(output())
+    .action(async (id, options) => done(await (await import('../commands/history.ts')).history(id, options)));
+  program
+    .command('rollback')
+    .description('apply an earlier revision as a new one')
+    .argument('<cloud>', CLOUD, cloud)
+    .option('--to <revision>', 'default: the one that was applied before this one', wholeNumber(1e9))
+    .option('-y, --yes', 'give access back, and leave clusters that the revision does not choose')
+    .option('--allow-removal <cluster>', 'leave this cluster only; repeatable', eachCluster)
+    .option('--no-wait', 'return once it has started')
+    .addOption(timeout())
+    .addOption(output())
+    .action(async (id, options) => done(await (await import('../commands/history.ts')).rollback(id, options)));
   program
     .command('reconcile')
     .description('run the sweep now, and wait for it')

@@ -8,6 +8,7 @@ import { noSuchCloud, requireCluster, requireProject } from '../lookup.ts';
 import { executionOf, startExecution } from '../requests.ts';
 import { batchesOf, withChosen, withDepartures } from '../roster.ts';
 import type { Services } from '../services.ts';
+import { expireIfDue } from './expiry.ts';
 import { cloudsIn, isAttended, type SweepTicket, withDefaultProject } from './scope.ts';
 
 /** A task holds the lists of all its clusters at once, so its batches are small. */
@@ -68,6 +69,7 @@ export async function beginSweep(
       head,
       (head.intent?.restarts ?? 0) >= QUICK_RESTARTS ? MINUTE : resume ? 0 : TIME_TO_START,
     );
+    if (!resume && (await expireIfDue(services, head))) return [];
     const spec = projects.get(head.project)?.spec;
     const join = (current: Head | undefined) => {
       if (resume || !spec || !current) return current;
@@ -79,7 +81,7 @@ export async function beginSweep(
   const inUse = new Set((await pMap(heads, tend, { concurrency: 10 })).flat());
   const visited = resume ? [] : clusters.map((each) => each.name).filter((each) => !project || inUse.has(each));
   return {
-    ticket: { ...scope, operation: asked?.id, whole: !resume && !project && !cluster },
+    ticket: { ...scope, operation: asked?.id, resume, whole: !resume && !project && !cluster },
     batches: batchesOf(visited, BATCH),
   };
 }

@@ -1,5 +1,5 @@
 import type { Census } from '../../kube/census.ts';
-import { quotaUseOf } from '../../kube/health.ts';
+import { observe } from '../../kube/health.ts';
 import { announce, event } from '../../model/events.ts';
 import { same } from '../../model/json.ts';
 import { KINDS, refTo } from '../../model/object.ts';
@@ -72,7 +72,7 @@ export async function recordUsage(
 ): Promise<void> {
   const uses = placements.filter(isLive).flatMap(({ id, namespace }) => {
     const quota = census.find(refTo(KINDS.ResourceQuota, GUARDRAIL_NAME, namespace));
-    return quota && census.of(id).some(({ live }) => live === quota) ? [[id, quotaUseOf(quota)] as const] : [];
+    return quota && census.of(id).some(({ live }) => live === quota) ? [[id, observe(quota)] as const] : [];
   });
   const byOwner = Object.fromEntries(uses);
   const stored = await store.usages.get(cluster);

@@ -4,10 +4,12 @@ import { type Head, isTermination } from '../../model/records.ts';
 import type { Operation } from '../../model/status.ts';
 import { count, listOf } from '../../model/text.ts';
 import { SHELVES } from '../../store/store.ts';
-import { ended } from '../history.ts';
+import { giveBackUnused } from '../budget/holdings.ts';
+import { addFindings, ended } from '../history.ts';
 import { terminationOutcome } from '../outcome.ts';
 import type { Services } from '../services.ts';
 import { type Fleet, settle } from '../settle.ts';
+import { rebalanceAll } from './budgets.ts';
 import { tendDrafts } from './drafts.ts';
 import { cloudsIn, operationOf, type SweepTicket } from './scope.ts';
 
@@ -67,20 +69,19 @@ export async function finishSweep(
   { ticket, results }: { ticket: SweepTicket; results: { swept: boolean }[] },
 ): Promise<{ brokenBatches: number }> {
   const { store } = services;
-  const { heads } = await cloudsIn(store, ticket);
+  const { heads, projects } = await cloudsIn(store, ticket);
+  const id = operationOf(ticket);
   const settled = await pMap(heads, (head) => (needsSettling(head) ? settle(services, head, endTermination) : head), {
     concurrency: 10,
     stopOnError: false,
   });
+  const current = settled.filter((head) => head !== undefined);
+  const moved = ticket.resume ? [] : await rebalanceAll(services, ticket, { heads: current, projects });
+  if (id) await addFindings(store, id, moved);
+  if (ticket.whole) await giveBackUnused(store, projects.values(), current);
   const brokenBatches = results.filter(({ swept }) => !swept).length;
   if (ticket.whole) await tendDrafts(store);
-  if (ticket.whole)
-    await measure(
-      services,
-      settled.filter((head) => head !== undefined),
-      brokenBatches,
-    );
-  const id = operationOf(ticket);
+  if (ticket.whole) await measure(services, current, brokenBatches);
   if (id)
     await store.operations.update(id, (operation) =>
       operation?.status === 'Running' ? outcomeOf(operation, brokenBatches) : operation,

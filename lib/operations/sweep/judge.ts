@@ -48,7 +48,7 @@ export function kindsToWatch({ inventory, former, removedAt }: Placement): Colle
   return [...inventory, ...(recent ? former.kinds : [])];
 }
 
-/** Under a pause, hand edits call for no worker. Only access that has to go does. */
+/** Under a pause, or before a rollout first comes, hand edits call for no worker. Only access that has to go does. */
 export function isHeldStill(head: Head, placement: Placement | undefined, inputs: string): boolean {
   return (
     isLive(placement) &&
@@ -114,14 +114,14 @@ export function unaccounted(
 
 function standing(
   { intent }: Head,
-  { phase, message }: Placement,
+  { phase, message, held }: Placement,
   pause: Pause | undefined,
 ): Pick<Finding, 'type' | 'message'>[] {
   if (pause && (phase === 'Ready' || phase === 'Pending')) return [{ type: 'Paused', message: describePause(pause) }];
   if (intent?.type === 'stop' && phase !== 'Unreachable' && phase !== 'Failed') {
     return [{ type: 'Stopped', message: 'it is left as it is until the next apply or terminate' }];
   }
-  return phase === 'Ready' ? [] : [{ type: phase, message }];
+  return phase === 'Ready' || (held === 'budget' && phase === 'Pending') ? [] : [{ type: phase, message }];
 }
 
 /** What to tell of one placement. With no result, no worker was needed. */

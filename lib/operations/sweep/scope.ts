@@ -10,6 +10,8 @@ export interface SweepTicket extends SweepScope {
   operation?: string;
   /** It covers the whole fleet. */
   whole?: boolean;
+  /** It only restarts operations that died. */
+  resume?: boolean;
 }
 
 export function operationOf({ project, logicalCloud, operation }: SweepTicket): OperationId | undefined {

@@ -3,6 +3,7 @@ import { MINUTE } from '../../model/duration.ts';
 import { cloudName } from '../../model/names.ts';
 import type { Pausable, Pause } from '../../model/pause.ts';
 import { type Head, isLive, type Placement, type ProjectRecord } from '../../model/records.ts';
+import { isHeld } from '../../model/rollout.ts';
 import type { Finding, Operation } from '../../model/status.ts';
 import { ended, newOperation } from '../history.ts';
 import { LEASE_PATIENCE } from '../lease.ts';
@@ -43,6 +44,8 @@ export interface Tenant {
 /** A running operation looks after its own clusters, except for a change of labels or project that it cannot know of. */
 export function isOursToTend({ asked, ticket }: Sweep, { head, placement, inputs }: Tenant): boolean {
   if (asked?.logicalCloud !== undefined || !isAttended(head)) return true;
+  // A rollout can take hours, and looks only at the clusters that it is changing.
+  if (head.rollout && placement?.generation === head.generation) return true;
   const passedBy = placement?.generation === head.generation || (ticket.cluster ?? ticket.project) !== undefined;
   return passedBy && owesWithdrawal(head, placement, inputs);
 }
@@ -68,7 +71,7 @@ export async function tend(
   const paused = pause !== undefined && head.intent?.type === 'apply';
   const calm =
     census &&
-    (paused && !head.leaving.includes(cluster)
+    ((paused || (isHeld(head, cluster) && !placement?.revision)) && !head.leaving.includes(cluster)
       ? isHeldStill(head, placement, inputs)
       : isQuiet(head, cluster, placement, inputs, census) || (!asked && isResting(head, placement, inputs, census)));
   const due = found.length > 0 || !calm;

@@ -1,0 +1,77 @@
+import type { CloudId } from '../../model/names.ts';
+import { cloudName } from '../../model/names.ts';
+import type { RollbackPlan } from '../../model/plan.ts';
+import type { Operation } from '../../model/status.ts';
+import { listOf } from '../../model/text.ts';
+import type { RevisionView } from '../../model/views.ts';
+import { Client, cloudPath } from '../client.ts';
+import { statusOf } from '../clouds.ts';
+import { confirm, consentFor } from '../consent.ts';
+import type { Exit } from '../exit.ts';
+import { EXIT } from '../exit.ts';
+import { conclude, exitOf, follow } from '../follow.ts';
+import { Progress } from '../output/progress.ts';
+import { table } from '../output/table.ts';
+import { oneLine, print, printJson, tell } from '../output/terminal.ts';
+import type { Waiting } from './operations.ts';
+
+export async function history(id: CloudId, { output }: { output?: 'json' }): Promise<Exit> {
+  const client = new Client();
+  const [revisions, status] = await Promise.all([
+    client.list<RevisionView>(cloudPath(id, '/revisions')),
+    statusOf(client, id),
+  ]);
+  const items = revisions.map((each) => ({
+    ...each,
+    clusters: status.clusters.filter(({ revision }) => revision === each.revision).map(({ name }) => name),
+  }));
+  const rows = items.map(({ revision, createdAt, author, clusters, summary }) => [
+    revision,
+    createdAt.replace(/\.\d+Z$/, 'Z'),
+    author,
+    listOf(clusters, 3) || undefined,
+    summary,
+  ]);
+  if (output) printJson(items);
+  else print(table(['REVISION', 'STORED', 'BY', 'ON', 'CHANGE'], rows));
+  return EXIT.done;
+}
+
+export async function rollback(
+  id: CloudId,
+  options: Waiting & { to?: number; yes?: boolean; allowRemoval?: string[]; wait: boolean },
+): Promise<Exit> {
+  const client = new Client();
+  const plan = await client.send<RollbackPlan>('POST', cloudPath(id, '/rollback/plan'), { to: options.to });
+  const { to, regained } = plan;
+  if (regained.length > 0)
+    await confirm(
+      [
+        `Revision ${to} of ${cloudName(id)} gives access back:`,
+        ...regained.map((each) => `  ${oneLine(each)}`),
+        'Credentials that were ended stay ended.',
+      ],
+      options.yes,
+    );
+  const { allowed, refused } = await consentFor({ ...id, ...plan }, options);
+  const started = await client.send<Operation>('POST', cloudPath(id, '/rollback'), {
+    to,
+    allowRemoval: allowed,
+    restoreAccess: regained.length > 0,
+  });
+  const say = options.output ? tell : print;
+  tell(`${cloudName(id)}: applying revision ${to} as revision ${started.revision}`);
+  if (!options.wait) {
+    if (options.output) printJson(started);
+    say(`${cloudName(id)}: apply started (operation ${started.id})`);
+    return refused.length > 0 ? EXIT.failed : EXIT.done;
+  }
+
+  const progress = new Progress();
+  const result = await follow(client, id, started, { progress, deadline: Date.now() + options.timeout }).finally(() =>
+    progress.end(),
+  );
+  if (options.output) printJson(result.status ?? result.operation);
+  conclude(result, say);
+  return exitOf(result.operation);
+}

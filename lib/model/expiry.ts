@@ -1,0 +1,28 @@
+import { DAY, parseDuration } from './duration.ts';
+import { Refusal } from './errors.ts';
+import type { Spec } from './logical-cloud.ts';
+import { parseTimestamp } from './time.ts';
+
+export interface Expiry {
+  at: string;
+  /** When to warn of it. Absent once that is done. */
+  warnAt?: string;
+}
+
+/** When a document that is applied now expires. It is warned of a day ahead, or half-way if that is later. */
+export function expiryOf({ expiresAfter, expiresAt }: Spec, before?: Expiry): Expiry | undefined {
+  const now = Date.now();
+  const time =
+    expiresAt !== undefined
+      ? parseTimestamp(expiresAt)
+      : expiresAfter !== undefined
+        ? now + parseDuration(expiresAfter)
+        : undefined;
+  if (time === undefined) return undefined;
+  if (time <= now)
+    throw Refusal.of('invalid', [
+      { path: ['spec', 'expiresAt'], message: `${expiresAt} is in the past. To remove it now, use "logicloud delete"` },
+    ]);
+  const at = new Date(time).toISOString();
+  return at === before?.at ? before : { at, warnAt: new Date(time - Math.min(DAY, (time - now) / 2)).toISOString() };
+}

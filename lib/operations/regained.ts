@@ -1,0 +1,93 @@
+import { narrowedRules } from '../kube/rules.ts';
+import { BUILT_IN_ROLES } from '../model/access.ts';
+import type { Fields } from '../model/json.ts';
+import { listAt, textAt } from '../model/json.ts';
+import type { LogicalCloud } from '../model/logical-cloud.ts';
+import { namespaceOf } from '../model/logical-cloud.ts';
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import type { KubeObject, Owner } from '../model/object.ts';
+import { isBinding, isRole } from '../model/object.ts';
+import { RBAC_GROUP } from '../model/privilege.ts';
+import type { ProjectSpec } from '../model/project.ts';
+import type { Labelled } from '../model/selection.ts';
+import { isSelected } from '../model/selection.ts';
+import { listOf } from '../model/text.ts';
+import { render } from '../render/render.ts';
+
+/** Each of the cluster's own roles holds all that the later ones do. */
+const includes = (held: string, wanted: string) =>
+  BUILT_IN_ROLES.includes(held) && BUILT_IN_ROLES.indexOf(held) <= BUILT_IN_ROLES.indexOf(wanted);
+
+function accessOf(owner: Owner, document: LogicalCloud | undefined, project: ProjectSpec, cluster: Labelled) {
+  const grants = (manifest: Fields) => String(manifest.apiVersion).startsWith(`${RBAC_GROUP}/`);
+  const only = document && {
+    ...document,
+    spec: { ...document.spec, manifests: document.spec.manifests?.filter(grants) },
+  };
+  const rendered =
+    only && render({ owner, document: only, project, cluster, identities: [], usernameOf: (arn) => arn }, false);
+  const objects = [...(rendered?.generated.map(({ object }) => object) ?? []), ...(rendered?.manifests ?? [])];
+  const home = document && namespaceOf(document);
+  const placeOf = ({ kind, metadata }: KubeObject) => (kind.startsWith('Cluster') ? '*' : metadata.namespace || home);
+  const bound = objects.filter(isBinding).flatMap((binding) =>
+    listAt(binding, 'subjects').map((subject) => {
+      const [kind = '', name = '', namespace] = ['kind', 'name', 'namespace'].map((field) => textAt(subject, field));
+      const who =
+        namespace === SYSTEM_NAMESPACE
+          ? `member ${name.split('.')[2]}`
+          : `${kind.toLowerCase()} ${namespace ? `${namespace}/` : ''}${name}`;
+      return {
+        who,
+        place: placeOf(binding),
+        kind: textAt(binding, 'roleRef', 'kind'),
+        role: textAt(binding, 'roleRef', 'name') ?? '',
+      };
+    }),
+  );
+  return {
+    bound,
+    roles: new Map(objects.filter(isRole).map((role) => [`${placeOf(role)} ${role.metadata.name}`, role])),
+  };
+}
+
+/** The access that one document gives and another does not, in words. */
+export function accessGained(
+  owner: Owner,
+  project: ProjectSpec,
+  clusters: readonly Labelled[],
+  from: LogicalCloud | undefined,
+  to: LogicalCloud,
+): string[] {
+  const found = new Map<string, string[]>();
+  const chosen = clusters.filter((cluster) => isSelected(to.spec.clusters, project, cluster));
+  const short = (role: string) => role.replace(/^logicloud:[^:]+:/, '');
+  for (const cluster of chosen) {
+    const before = accessOf(
+      owner,
+      from && isSelected(from.spec.clusters, project, cluster) ? from : undefined,
+      project,
+      cluster,
+    );
+    const after = accessOf(owner, to, project, cluster);
+    const bindings = after.bound
+      .filter(
+        ({ who, place, kind, role }) =>
+          !before.bound.some(
+            (had) =>
+              had.who === who &&
+              had.place === place &&
+              had.kind === kind &&
+              (had.role === role || (kind === 'ClusterRole' && includes(had.role, role))),
+          ),
+      )
+      .map(({ who, role }) => `${who} gets role ${short(role)}`);
+    const widened = [...after.roles]
+      .filter(
+        ([key, role]) =>
+          before.roles.has(key) && narrowedRules(listAt(role, 'rules'), listAt(before.roles.get(key), 'rules')),
+      )
+      .map(([, role]) => `role ${short(role.metadata.name)} gets wider rules`);
+    for (const gain of new Set([...bindings, ...widened])) found.set(gain, [...(found.get(gain) ?? []), cluster.name]);
+  }
+  return [...found].map(([gain, names]) => `${gain}${names.length < chosen.length ? ` on ${listOf(names)}` : ''}`);
+}

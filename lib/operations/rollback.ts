@@ -1,0 +1,88 @@
+import { z } from 'zod';
+import { Refusal } from '../model/errors.ts';
+import { namespaceOf } from '../model/logical-cloud.ts';
+import type { CloudId } from '../model/names.ts';
+import { cloudName } from '../model/names.ts';
+import type { ClusterPlan, RollbackPlan } from '../model/plan.ts';
+import type { Operation } from '../model/status.ts';
+import { listOf } from '../model/text.ts';
+import type { Store } from '../store/store.ts';
+import { putCloud } from './define.ts';
+import { candidatesFor, requireHead, requireProject } from './lookup.ts';
+import { planCloud } from './plan.ts';
+import type { Write } from './precondition.ts';
+import { checkPrecondition, etagOf } from './precondition.ts';
+import { accessGained } from './regained.ts';
+import { submit } from './requests.ts';
+import type { Services } from './services.ts';
+
+export const rollbackTarget = {
+  to: z.int().min(1).optional().describe('Default: the revision that was applied before this one'),
+};
+
+async function targetOf(store: Store, id: CloudId, to: number | undefined) {
+  const head = await requireHead(store, id);
+  const number = to ?? head.previous;
+  if (number === undefined)
+    throw new Refusal(
+      'conflict',
+      `${cloudName(id)} has had no earlier revision applied. "logicloud history" lists those that --to can name`,
+    );
+  const revision = await store.revisions.numbered(head, number);
+  if (!revision)
+    throw new Refusal(
+      'not-found',
+      `${cloudName(id)} has no revision ${number}; "logicloud history" lists those that are kept`,
+    );
+
+  const [document, applied, project] = await Promise.all([
+    store.revisions.read(head, revision),
+    head.applied && store.revisions.read(head, head.applied.revision),
+    requireProject(store, id.project),
+  ]);
+  const regained = accessGained(
+    head,
+    project.spec,
+    await candidatesFor(store, document.spec.clusters),
+    applied,
+    document,
+  );
+  return { head, number, document, regained };
+}
+
+export async function planRollback(services: Services, id: CloudId, to: number | undefined): Promise<RollbackPlan> {
+  const { number, document, regained } = await targetOf(services.store, id, to);
+  const clusters: ClusterPlan[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await planCloud(services, id, document, { live: false, reclaim: false, cursor });
+    clusters.push(...page.clusters.filter(({ action }) => action === 'leave' || action === 'unselect'));
+    cursor = page.next;
+  } while (cursor);
+  return { to: number, regained: regained.slice(0, 1000), clusters, namespace: namespaceOf(document) };
+}
+
+/** Stores an earlier revision as the newest, and applies that. */
+export async function rollback(
+  services: Services,
+  id: CloudId,
+  asked: { to?: number; allowRemoval?: string[]; restoreAccess?: boolean },
+  write: Write,
+): Promise<Operation> {
+  const { head, number, document, regained } = await targetOf(services.store, id, asked.to);
+  checkPrecondition(write, head.latest.number);
+  if (regained.length > 0 && !asked.restoreAccess) {
+    throw new Refusal(
+      'conflict',
+      `revision ${number} would give access back, which needs restoreAccess: ${listOf(regained, 10, '; ')}`,
+    );
+  }
+  const unchanged = { ...write, ifMatch: etagOf(head.latest.number) };
+  const stored = await putCloud(services, id, document, unchanged, { reason: `rollback to ${number}` });
+  return submit(
+    services,
+    id,
+    { type: 'apply', revision: stored.head.latest.number, allowRemoval: asked.allowRemoval },
+    { actor: write.actor },
+  );
+}

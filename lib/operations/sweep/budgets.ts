@@ -1,0 +1,56 @@
+import pMap from 'p-map';
+import { own, same } from '../../model/json.ts';
+import { cloudName } from '../../model/names.ts';
+import type { Head, ProjectRecord } from '../../model/records.ts';
+import type { Finding } from '../../model/status.ts';
+import { listOf } from '../../model/text.ts';
+import { hasLedger, rebalance } from '../budget/rebalance.ts';
+import { shuffled } from '../roster.ts';
+import type { Services } from '../services.ts';
+import { settle } from '../settle.ts';
+import type { SweepTicket } from './scope.ts';
+import { isAttended } from './scope.ts';
+
+/** Rebalances every budget that a sweep covers, and returns what moved. */
+export async function rebalanceAll(
+  services: Services,
+  ticket: SweepTicket,
+  { heads, projects }: { heads: readonly Head[]; projects: ReadonlyMap<string, ProjectRecord> },
+): Promise<Finding[]> {
+  const { store } = services;
+  const specOf = (head: Head) => projects.get(head.project)?.spec ?? {};
+  const covered = (head: Head) => !ticket.cluster || head.clusters.includes(ticket.cluster) || head.phase !== 'Ready';
+  const budgeted = heads.filter(
+    (head) => hasLedger(head, specOf(head)) && covered(head) && (!isAttended(head) || head.rollout),
+  );
+  if (budgeted.length === 0) return [];
+
+  const names = [...new Set(budgeted.flatMap(({ clusters }) => clusters))];
+  // Only a sweep of the fleet has recorded use just now.
+  const recorded = ticket.whole ? names : [];
+  const [clusters, usages, fleet] = await Promise.all([
+    store.clusters.getMany(names),
+    store.usages.getMany(recorded),
+    store.fleet.get(),
+  ]);
+  const swept = {
+    clusters: new Map(names.map((name, index) => [name, clusters[index]])),
+    usages: new Map(recorded.map((name, index) => [name, usages[index]])),
+    fleet,
+  };
+
+  const tend = async (before: Head): Promise<Finding[]> => {
+    const worked = await rebalance(services, before, { ...swept, project: specOf(before) });
+    const after = worked ? await settle(services, before) : undefined;
+    return Object.entries(after?.ledger?.shares ?? {})
+      .filter(([cluster, { limit }]) => !same(limit, own(before.ledger?.shares, cluster)?.limit))
+      .map(([cluster, { limit }]) => ({
+        type: 'Updated',
+        cluster,
+        logicalCloud: cloudName(before),
+        message: `its share is now ${listOf(Object.entries(limit).map((pair) => pair.join(' ')))}`,
+      }));
+  };
+  // If the time runs out, a different few are left over each sweep.
+  return (await pMap(shuffled(budgeted), tend, { concurrency: 10, stopOnError: false })).flat();
+}

@@ -1,0 +1,47 @@
+import { Refusal } from '../../model/errors.ts';
+import { announce, event } from '../../model/events.ts';
+import { pausesIn } from '../../model/pause.ts';
+import type { Head } from '../../model/records.ts';
+import { isProtected, isTermination } from '../../model/records.ts';
+import { newOperation } from '../history.ts';
+import { accept } from '../intent.ts';
+import { flush } from '../outbox.ts';
+import { startExecution } from '../requests.ts';
+import type { Services } from '../services.ts';
+
+const isPast = (time: string | undefined) => time !== undefined && Date.parse(time) <= Date.now();
+
+async function warn(services: Services, seen: Head): Promise<void> {
+  const { heads } = services.store;
+  const warned = await heads.update(seen, (head) => {
+    if (!head?.expiry || !isPast(head.expiry.warnAt)) return head;
+    const { at } = head.expiry;
+    return announce(
+      { ...head, expiry: { at } },
+      event('Logical Cloud Expiring', { project: head.project, logicalCloud: head.name, expiresAt: at }),
+    );
+  });
+  if (warned) await flush(services, heads, seen, warned);
+}
+
+/** Warns of an expiry, and starts the deletion once it is due. Returns whether it did that. */
+export async function expireIfDue(services: Services, seen: Head): Promise<boolean> {
+  const { store } = services;
+  if (isPast(seen.expiry?.warnAt)) await warn(services, seen);
+  if (!isPast(seen.expiry?.at)) return false;
+
+  const [clusters, fleet] = await Promise.all([store.clusters.getMany(seen.clusters), store.fleet.get()]);
+  // Judged again on the head that is written, so an apply or a pause that came first always wins.
+  const isDue = (head: Head) =>
+    isPast(head.expiry?.at) && !isProtected(head) && !head.purging && pausesIn(head, ...clusters, fleet).length === 0;
+  const request = { type: 'delete', abandon: isTermination(seen.intent) ? seen.intent?.abandon : undefined } as const;
+  const operation = newOperation('delete', 'expiry');
+  const head = await accept(services, seen, request, operation, { actor: 'expiry' }, isDue).catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    if (error.code !== 'not-found')
+      services.log.error('an expiry was refused', { project: seen.project, name: seen.name, cause: error.message });
+  });
+  if (head?.intent?.id !== operation.id) return false;
+  await startExecution(services, head);
+  return true;
+}
