@@ -7,6 +7,24 @@ export class Unreachable extends Error {
   override readonly name = 'Unreachable';
 }
 
+function webhookTrouble(cause: string): string {
+  if (cause.includes('connection refused')) return 'refuses connections';
+  if (/deadline exceeded|timeout exceeded|(i\/o|handshake) timeout/i.test(cause)) return 'does not answer';
+  return `cannot be called: ${cause.replace(/^failed to call webhook: (Post "[^"]*": )?/, '')}`;
+}
+
+/** A refusal explains itself. The server's own failure would read as a fault of the object, or of Logicloud. */
+function plainly(status: number, message: string | undefined): string {
+  if (!message) return `the cluster answered ${status}`;
+  if (status < 500) return message;
+  const [, webhook, cause] = /failed calling webhook ("[^"]*"): (.*)/s.exec(message) ?? [];
+  if (webhook && cause)
+    return `the cluster's admission webhook ${webhook} ${webhookTrouble(cause)}. Mend or remove that webhook`;
+  if (status === 504 && message.includes('request did not complete within'))
+    return 'the cluster could not finish the request in time (504). Look for an admission webhook that does not answer';
+  return `the cluster answered ${status}: ${message}`;
+}
+
 /** The cluster will not do one thing. The rest of the work on it can go on. */
 export class Rejected extends Error {
   override readonly name = 'Rejected';
@@ -22,7 +40,8 @@ export class Rejected extends Error {
   }
 
   static from(status: number, body: unknown, text: string): Rejected {
-    if (textAt(body, 'kind') !== 'Status') {
+    // The answer of the server's timeout handler is a Status in all but its kind.
+    if (textAt(body, 'kind') !== 'Status' && !(status === 504 && textAt(body, 'reason') === 'Timeout')) {
       return new Rejected(
         `the cluster answered ${status} ${shorten(text.replace(/\s+/g, ' ').trim(), 200)}`.trim(),
         status,
@@ -30,12 +49,7 @@ export class Rejected extends Error {
     }
     const details = fieldsAt(body, 'details');
     const invalid = listAt(details, 'causes').flatMap((cause) => textAt(cause, 'field') ?? []);
-    return new Rejected(
-      textAt(body, 'message') ?? `the cluster answered ${status}`,
-      status,
-      textAt(details, 'name'),
-      invalid,
-    );
+    return new Rejected(plainly(status, textAt(body, 'message')), status, textAt(details, 'name'), invalid);
   }
 }
 

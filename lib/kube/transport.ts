@@ -48,7 +48,7 @@ export class Transport {
   private readonly agent: Promise<http.Agent>;
   private readonly secureContext: SecureContext;
   private heardAt = 0;
-  private silentAt = 0;
+  private silence: { at: number; error: Unreachable } | undefined;
   usedAt = Date.now();
 
   constructor(
@@ -67,7 +67,7 @@ export class Transport {
       const agent = await this.agent;
       const authorization = (await this.signIn?.authorization()) ?? this.connection.authorization;
       // A cluster that fell silent during the wait would only cost each queued request its own ten seconds.
-      if (this.silentAt > queuedAt) throw new Unreachable(`no answer in ${ANSWER_WITHIN / SECOND} s`);
+      if (this.silence && this.silence.at > queuedAt) throw this.silence.error;
       for (let attempt = 1; ; attempt++) {
         proceed();
         this.usedAt = Date.now();
@@ -126,11 +126,15 @@ export class Transport {
         request.destroy();
         reject(error);
       };
+      let begun = false;
       const timer = setTimeout(() => {
-        if (this.heardAt < startedAt && answerWithin >= ANSWER_WITHIN) this.silentAt = Date.now();
-        fail(new Unreachable(`no answer in ${answerWithin / SECOND} s`));
+        const what = begun ? 'its answer began but did not finish' : 'no answer';
+        const error = new Unreachable(`${what} in ${answerWithin / SECOND} s`);
+        if (this.heardAt < startedAt && answerWithin >= ANSWER_WITHIN) this.silence = { at: Date.now(), error };
+        fail(error);
       }, answerWithin);
       request.on('error', fail).on('response', (response) => {
+        begun = true;
         const chunks: Buffer[] = [];
         let bytes = 0;
         response.on('error', fail).on('data', (chunk: Buffer) => {

@@ -12,10 +12,10 @@ const base64 = (text) => Buffer.from(text).toString('base64');
  * A TLS server in front of a real API server, which records requests and injects faults. `fault` sees each request
  * first: it may answer and return true, or wait, or return nothing to let the request through.
  */
-export async function startFront(kubectl, { prefix = '', hosts } = {}) {
+export async function startFront(kubectl, { prefix = '', hosts, token = unique('manager-token') } = {}) {
   const authority = await createAuthority('test authority');
   const { certificate, key } = await authority.issue('CN=front', hosts);
-  const front = { token: unique('manager-token'), requests: [], connections: 0, fault: undefined, upstream: kubectl };
+  const front = { token, requests: [], connections: 0, fault: undefined, upstream: kubectl };
 
   function forward(request) {
     const { clusters, users } = front.upstream.config();
@@ -78,6 +78,12 @@ export async function startFront(kubectl, { prefix = '', hosts } = {}) {
     front.requests
       .filter(({ writes }) => writes)
       .map(({ method, path }) => `${method} ${decodeURIComponent(path.split('?')[0])}`);
+  front.authority = authority;
+  /** Changes the certificate, by default back to its own. Open connections would never see the new one. */
+  front.present = (pair = { certificate, key }) => {
+    server.setSecureContext({ cert: pair.certificate, key: pair.key });
+    server.closeAllConnections();
+  };
   front.reset = () => Object.assign(front, { requests: [], fault: undefined, upstream: kubectl });
   front.close = () => server.close().closeAllConnections();
   return front;
@@ -86,6 +92,12 @@ export async function startFront(kubectl, { prefix = '', hosts } = {}) {
 export const faults = {
   down: (_, response) => response.destroy(),
   silent: () => true,
+  /** An answer that keeps coming and never ends, which a timeout on idleness would miss. */
+  trickle: (_, response) => {
+    response.writeHead(200, { 'content-type': 'application/json' }).write('{');
+    const drip = setInterval(() => response.write(' '), 500);
+    return response.on('close', () => clearInterval(drip));
+  },
   status: (code, message) => (_, response) =>
     response.writeHead(code).end(JSON.stringify({ kind: 'Status', code, message })),
   /** The fault for matching requests only. */

@@ -12,13 +12,13 @@ export interface Pair {
 
 export interface Authority extends Pair {
   /** Good for serving on loopback, and for signing in as the subject. */
-  issue(subject: string, hosts?: readonly string[]): Promise<Pair>;
+  issue(subject: string, hosts?: readonly string[], notAfter?: Date): Promise<Pair>;
 }
 
-function validity() {
+function validity(notAfter = new Date(Date.now() + 3650 * DAY)) {
   return {
     notBefore: new Date(Date.now() - DAY),
-    notAfter: new Date(Date.now() + 3650 * DAY),
+    notAfter,
     signingAlgorithm: ALGORITHM,
   };
 }
@@ -44,14 +44,14 @@ export async function createAuthority(name: string): Promise<Authority> {
   });
   return {
     ...pairOf(root, keys),
-    async issue(subject, hosts = ['localhost']) {
+    async issue(subject, hosts = ['localhost'], notAfter) {
       const leaf = await newKeys();
       const names = [
         { type: 'ip' as const, value: '127.0.0.1' },
         ...hosts.map((value) => ({ type: 'dns' as const, value })),
       ];
       const certificate = await x509.X509CertificateGenerator.create({
-        ...validity(),
+        ...validity(notAfter),
         subject,
         issuer: root.subject,
         publicKey: leaf.publicKey,
