@@ -17,7 +17,9 @@ import { Functions, namedError } from './functions.ts';
 import { carries, readBody, refuse, sendJson } from './http.ts';
 import { keyService } from './kms.ts';
 import { MACHINE_PREFIX, StepFunctions } from './step-functions.ts';
+import { refuseNewerFormat } from './stored-format.ts';
 import { clusterRole, STS_PATH } from './sts.ts';
+import { SweepJournal } from './sweep-journal.ts';
 
 const RESOURCES = {
   table: 'logicloud',
@@ -86,6 +88,7 @@ async function serveAction(
 /** Runs the whole system in this process: the API, and the AWS services that it needs, on one loopback port. */
 export async function startHost({ port, folder, token: given, sweepEvery }: HostOptions): Promise<Host> {
   const lock = await lockFolder(folder);
+  await refuseNewerFormat(join(folder, 'table'));
   const kms = keyService(masterKeyOf(folder));
   const server = await listen(port);
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -114,9 +117,10 @@ export async function startHost({ port, folder, token: given, sweepEvery }: Host
     log,
   );
   const machines = new StepFunctions(functions);
+  const journal = new SweepJournal(join(folder, 'sweeps'), machines);
   const table = dynamoDb(join(folder, 'table'));
   const forUsers: [string, Action][] = [
-    ['AWSStepFunctions.StartExecution', (request) => machines.start(request)],
+    ['AWSStepFunctions.StartExecution', (request) => journal.start(request)],
     ['AWSStepFunctions.DescribeExecution', (request) => machines.describe(request)],
     ['AWSStepFunctions.StopExecution', (request) => machines.stop(request)],
     ['AWSEvents.PutEvents', eventBus(join(folder, 'events.jsonl'), machines)],
@@ -175,10 +179,12 @@ export async function startHost({ port, folder, token: given, sweepEvery }: Host
     open() {
       opened = true;
       sweep(RESUME.input);
+      journal.resume();
       if (sweepEvery !== undefined) schedule = setInterval(() => sweep({}), sweepEvery);
     },
     async close() {
       clearInterval(schedule);
+      journal.close();
       machines.close();
       await functions.close();
       server.close();

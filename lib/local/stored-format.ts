@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { ClassicLevel } from 'classic-level';
+import { messageOf, Refusal } from '../model/errors.ts';
+import { textAt } from '../model/json.ts';
+
+/** The format that the functions' table reads and writes. */
+const FORMAT = 1;
+
+async function newestFormatIn(path: string): Promise<number> {
+  const table = new ClassicLevel<string, unknown>(path, { valueEncoding: 'json' });
+  try {
+    await table.open();
+    let newest = 0;
+    for await (const item of table.values()) newest = Math.max(newest, Number(textAt(item, 'format', 'N') ?? 0));
+    return newest;
+  } catch (error) {
+    const cause = error instanceof Error && error.cause ? error.cause : error;
+    throw new Refusal('invalid', `${path} cannot be read: ${messageOf(cause)}. Restore the folder from a backup`);
+  } finally {
+    await table.close();
+  }
+}
+
+/** The functions refuse a newer record only when they meet it, and by then they may have acted on the older ones. */
+export async function refuseNewerFormat(path: string): Promise<void> {
+  const format = existsSync(path) ? await newestFormatIn(path) : FORMAT;
+  if (format <= FORMAT) return;
+  throw new Refusal(
+    'newer-format',
+    `the data in ${path} has format ${format}, and this version of Logicloud reads ${FORMAT}. Upgrade Logicloud, or choose another --data-dir`,
+  );
+}
