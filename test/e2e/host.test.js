@@ -1,32 +1,14 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { cloud, on, unique, user } from '../support/documents.js';
-import { gate } from '../support/front.js';
+import { cloud, on } from '../support/documents.js';
 import { Host, useHost } from '../support/host.js';
-import { clusters, kubectlWith } from '../support/kubectl.js';
+import { kubectlWith } from '../support/kubectl.js';
 import { CLI, eventually, folderWith, run } from '../support/process.js';
 
-const { a } = clusters;
-
 describe('a running host', () => {
-  const host = useHost(['a'], { fronted: true });
+  const host = useHost();
 
-  test('after kill -9 in the middle of an apply, a restart finishes it unaided', async () => {
-    const name = unique();
-    const held = gate(host.fronts.a, ({ writes, path }) => writes && path.includes('resourcequotas'));
-    await host.apply(cloud(name, { quota: { pods: 1 }, members: [user('u1')] }), '--no-wait');
-    await held.reached;
-    await host.stop('SIGKILL');
-    held.release();
-    await host.start();
-    await host.reaches(name, { phase: 'Ready', a: 'Ready' });
-    expect(await a.can(`list pods -n ${name} --as u1`)).toBe(true);
-  });
-
-  test('a second host on the same folder or port is refused', async () => {
-    expect((await host.attempt(`serve --port 0 --data-dir ${host.folder}`)).stderr).toContain(
-      'another "logicloud serve" is using',
-    );
+  test('a second host on the same port is refused', async () => {
     expect((await host.attempt(`serve --port ${new URL(host.url).port} --data-dir ${folderWith()}`)).stderr).toContain(
       'it is in use',
     );

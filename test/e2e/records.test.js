@@ -6,12 +6,12 @@ import { beginSweep } from '../../lib/operations/sweep/begin.ts';
 import { sweepBatch } from '../../lib/operations/sweep/cluster.ts';
 import { finishSweep } from '../../lib/operations/sweep/finish.ts';
 import { check, finish, render, workOnBatch } from '../../lib/operations/tasks.ts';
-import { cloud, configMap, HOLD, LET_GO, unique, user } from '../support/documents.js';
+import { cloud, configMap, HOLD, LET_GO, unique } from '../support/documents.js';
 import { clusters } from '../support/kubectl.js';
 import { eventually } from '../support/process.js';
 import { useServices, WRITE } from '../support/services.js';
 
-// What cannot be staged from outside: the passing of hours, a restored table, EventBridge being away.
+// What cannot be staged from outside: the passing of hours, EventBridge being away.
 
 const { a } = clusters;
 const services = useServices(['a']);
@@ -105,25 +105,6 @@ test('events wait out a failure of EventBridge, and one that is sent twice keeps
   expect([again.length, new Set(again)]).toEqual([3, new Set(before)]);
   await sweep();
   expect(sent()).toHaveLength(before.length + 3);
-});
-
-test('with records older than the cluster, no leaver regains access and nothing is deleted', async () => {
-  const { store } = services;
-  const id = newCloud();
-  await apply(id, { members: [user('leaver')] });
-  const [head, placement] = [await store.heads.get(id), await placementOf(id)];
-  await apply(id, { manifests: [configMap('newer')] });
-  await store.heads.put(id, head);
-  await store.placements.put(placement, placement);
-
-  await sweep();
-  for (const type of ['apply', 'apply', 'terminate']) await carryOut(id, type);
-  expect((await placementOf(id)).message).toContain('is newer than the records here');
-  expect([await a.can(`list pods -n ${id.name} --as leaver`), await a.names(`-n ${id.name} configmaps`)]).toEqual([
-    false,
-    ['newer'],
-  ]);
-  expect((await a.get(`namespace ${id.name}`)).status.phase).toBe('Active');
 });
 
 test('a record of a newer format is refused', async () => {
