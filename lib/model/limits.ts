@@ -6,4 +6,6 @@ export const LIMITS = {
   clusters: 1000,
   depth: 100,
   kubeconfigBytes: 128 * 1024,
+  /** The faults that one refusal reports. */
+  problems: 50,
 } as const;

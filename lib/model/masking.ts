@@ -1,5 +1,5 @@
 import { type Problem, Refusal } from './errors.ts';
-import { dig, type Fields, isFields, mapValues, same, textAt } from './json.ts';
+import { dig, type Fields, isFields, mapValues, textAt } from './json.ts';
 import type { LogicalCloud } from './logical-cloud.ts';
 import { isSecret } from './manifest.ts';
 import { MASK } from './names.ts';
@@ -25,12 +25,13 @@ export function masked(document: LogicalCloud): LogicalCloud {
 
 /** Puts the stored value back wherever a document carries the mask, and only into the same key of the same Secret. */
 export function unmasked(document: LogicalCloud, stored: LogicalCloud | undefined): LogicalCloud {
-  const identity = (secret: Fields) => [textAt(secret, 'metadata', 'namespace'), textAt(secret, 'metadata', 'name')];
+  const identity = (secret: Fields) =>
+    JSON.stringify([textAt(secret, 'metadata', 'namespace'), textAt(secret, 'metadata', 'name')]);
+  const earlier = new Map(stored?.spec.manifests?.filter(isSecret).map((secret) => [identity(secret), secret]));
   const problems: Problem[] = [];
   const whole = mapSecretValues(document, (value, { secret, index, field, key }) => {
     if (value !== MASK) return value;
-    const earlier = stored?.spec.manifests?.find((each) => isSecret(each) && same(identity(each), identity(secret)));
-    const kept = dig(earlier, field, key);
+    const kept = dig(earlier.get(identity(secret)), field, key);
     if (kept === undefined) {
       problems.push({
         path: ['spec', 'manifests', index, field, key],

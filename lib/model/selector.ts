@@ -1,5 +1,6 @@
 import { Refusal } from './errors.ts';
 import { own } from './json.ts';
+import { LIMITS } from './limits.ts';
 import { labelKeyFault, labelValueFault } from './names.ts';
 import { quote } from './text.ts';
 
@@ -13,6 +14,8 @@ interface Requirement {
 
 const FORMS = 'key=value, key!=value, key in (a, b), key notin (a, b), key or !key';
 const MAX_LENGTH = 2000;
+/** Room for all the selectors that one document can have. */
+const KEPT_CHARACTERS = (LIMITS.clusters + LIMITS.members + 2) * MAX_LENGTH;
 
 /** Reads the syntax of kubectl's `-l`. As there, an empty selector matches everything. */
 export function parseSelector(text: string): Requirement[] {
@@ -65,7 +68,23 @@ function holds({ key, operator, values }: Requirement, labels: Labels): boolean 
   }
 }
 
+/** Each of a document's selectors meets each cluster, and reading one costs far more than testing it. */
+const known = { selectors: new Map<string, Requirement[]>(), characters: 0 };
+
+function requirementsOf(selector: string): Requirement[] {
+  const found = known.selectors.get(selector);
+  if (found) return found;
+  const requirements = parseSelector(selector);
+  if (known.characters > KEPT_CHARACTERS) {
+    known.selectors.clear();
+    known.characters = 0;
+  }
+  known.selectors.set(selector, requirements);
+  known.characters += Math.max(selector.length, 200);
+  return requirements;
+}
+
 /** An absent selector matches everything. */
 export function matches(selector: string | undefined, labels: Labels): boolean {
-  return parseSelector(selector ?? '').every((requirement) => holds(requirement, labels));
+  return requirementsOf(selector ?? '').every((requirement) => holds(requirement, labels));
 }

@@ -9,6 +9,11 @@ export function quote(text: string): string {
   return JSON.stringify(shorten(text, 100));
 }
 
+/** A key for the path of a fault. The longest that Kubernetes takes stays whole. */
+export function shortKey(key: string): string {
+  return shorten(key, 320);
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }

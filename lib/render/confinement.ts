@@ -1,8 +1,8 @@
 import { BUILT_IN_ROLES } from '../model/access.ts';
 import type { Problem } from '../model/errors.ts';
 import { listAt, textAt } from '../model/json.ts';
-import { isKind, KINDS, type KubeObject, kindKey } from '../model/object.ts';
-import { ONLY_PRIVILEGED, ruleEscapes } from '../model/privilege.ts';
+import { groupOf, isKind, KINDS, type KubeObject, kindKey } from '../model/object.ts';
+import { ONLY_PRIVILEGED, RBAC_GROUP, ruleEscapes } from '../model/privilege.ts';
 
 /** Built-in kinds that live in no namespace, for a refusal before anything is stored. Each cluster has the last word. */
 const CLUSTER_SCOPED = new Set([
@@ -26,6 +26,14 @@ const CLUSTER_SCOPED = new Set([
   'storage.k8s.io/StorageClass',
 ]);
 
+/** OpenShift serves roles and bindings under this group too, in a shape of its own, and stores them as RBAC objects. */
+const RBAC_ALIAS = 'authorization.openshift.io';
+
+/** Whether more than its kind, name and namespace decides if an ordinary project may have a manifest. */
+export function isJudgedByContent(object: Pick<KubeObject, 'apiVersion' | 'kind'>): boolean {
+  return isKind(object, KINDS.Role, KINDS.RoleBinding);
+}
+
 /** What a manifest does that only a privileged project may. `ownRoles` are the Roles that the document itself makes. */
 export function manifestEscapes(object: KubeObject, namespace: string, ownRoles: ReadonlySet<string>): Problem[] {
   const refuse = (path: string[], what: string) => [{ path, message: `${ONLY_PRIVILEGED} ${what}` }];
@@ -37,8 +45,10 @@ export function manifestEscapes(object: KubeObject, namespace: string, ownRoles:
   if (isKind(object, KINDS.ResourceQuota, KINDS.LimitRange)) {
     return refuse(['kind'], `have a ${object.kind} manifest; use spec.quota and spec.limits`);
   }
+  if (groupOf(object) === RBAC_ALIAS)
+    return refuse(['apiVersion'], `have manifests of ${RBAC_ALIAS}; use ${RBAC_GROUP}`);
+  if (!isJudgedByContent(object)) return [];
   if (isKind(object, KINDS.Role)) return ruleEscapes(listAt(object, 'rules'));
-  if (!isKind(object, KINDS.RoleBinding)) return [];
 
   const role = textAt(object, 'roleRef', 'name') ?? '';
   if (textAt(object, 'roleRef', 'kind') === 'ClusterRole') {

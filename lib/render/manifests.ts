@@ -107,7 +107,7 @@ export function renderManifests(
   );
   for (const { object, at } of sound) {
     const escapes = escapesOf(object, ownRoles);
-    if (escapes.length > 0) result.escapes.push(...under(at, escapes));
+    if (escapes.length > 0) result.escapes.push(...under(at, escapes.slice(0, LIMITS.problems)));
     else result.objects.push(object);
   }
   return result;

@@ -1,7 +1,9 @@
-import { type Problem, Refusal } from '../model/errors.ts';
+import { type Problem, Refusal, under } from '../model/errors.ts';
+import { limitProblems } from '../model/guardrails.ts';
 import { LIMITS } from '../model/limits.ts';
 import type { Spec } from '../model/logical-cloud.ts';
 import { labelValueFault } from '../model/names.ts';
+import { POD_SECURITY_PREFIX } from '../model/privilege.ts';
 import type { Labelled } from '../model/selection.ts';
 import { expand, namesIn } from '../model/template.ts';
 
@@ -26,4 +28,17 @@ export function renderMarks(spec: Spec, cluster: Labelled, namespace: string) {
       }),
     );
   return { labels: expanded('labels'), annotations: expanded('annotations'), problems };
+}
+
+/** What is wrong with a spec outside its manifests, once its overrides are merged and its marks rendered. */
+export function settingProblems(spec: Spec, marks: ReturnType<typeof renderMarks>): Problem[] {
+  const problems = [...under(['spec', 'limits'], limitProblems(spec.limits ?? {})), ...marks.problems];
+  const enforced = marks.labels[`${POD_SECURITY_PREFIX}enforce`];
+  if (enforced && spec.podSecurity && enforced !== spec.podSecurity) {
+    problems.push({
+      path: ['spec', 'podSecurity'],
+      message: `contradicts the label ${POD_SECURITY_PREFIX}enforce; remove one of the two`,
+    });
+  }
+  return problems;
 }

@@ -1,6 +1,5 @@
 import { BUILT_IN_ROLES } from '../model/access.ts';
-import { describeProblem, type Problem, Refusal, under } from '../model/errors.ts';
-import { limitProblems } from '../model/guardrails.ts';
+import { describeProblem, Refusal } from '../model/errors.ts';
 import { namespaceOf } from '../model/logical-cloud.ts';
 import { isGuardrail, ownerLabels, type Rendered } from '../model/object.ts';
 import { confined, POD_SECURITY_PREFIX, privilegeProblems } from '../model/privilege.ts';
@@ -10,7 +9,8 @@ import { renderAccess } from './access.ts';
 import { renderGuardrails } from './guardrails.ts';
 import { type Inputs, specOn } from './inputs.ts';
 import { renderManifests } from './manifests.ts';
-import { renderMarks } from './marks.ts';
+import { renderMarks, settingProblems } from './marks.ts';
+import { doubtful } from './screen.ts';
 
 function compose(inputs: Inputs, adopted: boolean) {
   const { owner, document, project, cluster } = inputs;
@@ -72,21 +72,10 @@ export function checkRenders(inputs: Omit<Inputs, 'cluster'>, clusters: readonly
     const { manifests } = compose({ ...inputs, cluster: { name: 'cluster', labels: {} } }, false);
     if (manifests.escapes.length > 0) throw Refusal.of('needs-privilege', manifests.escapes);
   }
-  for (const cluster of clusters) {
+  for (const cluster of doubtful(inputs, clusters)) {
     const { spec, marks, manifests } = compose({ ...inputs, cluster }, false);
     if (manifests.escapes.length > 0) throw Refusal.of('needs-privilege', manifests.escapes);
-    const problems: Problem[] = [
-      ...under(['spec', 'limits'], limitProblems(spec.limits ?? {})),
-      ...marks.problems,
-      ...manifests.problems,
-    ];
-    const enforced = marks.labels[`${POD_SECURITY_PREFIX}enforce`];
-    if (enforced && spec.podSecurity && enforced !== spec.podSecurity) {
-      problems.push({
-        path: ['spec', 'podSecurity'],
-        message: `contradicts the label ${POD_SECURITY_PREFIX}enforce; remove one of the two`,
-      });
-    }
+    const problems = [...settingProblems(spec, marks), ...manifests.problems];
     if (problems.length > 0) {
       throw Refusal.of(
         'invalid',

@@ -1,0 +1,72 @@
+import { digest, type Fields, textAt } from '../model/json.ts';
+import { LIMITS } from '../model/limits.ts';
+import { namespaceOf, type Spec } from '../model/logical-cloud.ts';
+import type { Labelled } from '../model/selection.ts';
+import { matches } from '../model/selector.ts';
+import { hasTemplatedKey, type Names, namesIn, namesUsed } from '../model/template.ts';
+import { renderAccess } from './access.ts';
+import { isJudgedByContent } from './confinement.ts';
+import { renderGuardrails } from './guardrails.ts';
+import { type Inputs, specOn } from './inputs.ts';
+import { renderManifests } from './manifests.ts';
+import { renderMarks, settingProblems } from './marks.ts';
+
+/** The part of a manifest that can be refused for more than an unknown name or its size. A key can become any field. */
+function outlineOf(manifest: Fields): Fields {
+  const typed = { apiVersion: String(manifest.apiVersion), kind: String(manifest.kind) };
+  if (isJudgedByContent(typed) || hasTemplatedKey(manifest)) return manifest;
+  const [name, namespace] = ['name', 'namespace'].map((key) => textAt(manifest, 'metadata', key));
+  return { ...typed, metadata: { name, namespace } };
+}
+
+function canExpand(uses: ReadonlyMap<string, number>, names: Names): boolean {
+  let added = 0;
+  for (const [name, times] of uses) added += times * (names.get(name)?.length ?? Number.POSITIVE_INFINITY);
+  return added <= LIMITS.documentBytes;
+}
+
+function groupedByOverrides({ overrides = [] }: Spec, clusters: readonly Labelled[]): Iterable<Labelled[]> {
+  const groups = new Map<string, Labelled[]>();
+  for (const cluster of clusters) {
+    const key = overrides.map(({ selector }) => (matches(selector, cluster.labels) ? 1 : 0)).join('');
+    const group = groups.get(key) ?? [];
+    group.push(cluster);
+    groups.set(key, group);
+  }
+  return groups.values();
+}
+
+/**
+ * The clusters for which a document may fail to render; for every other one it is sure not to. Rendering it whole for
+ * each would cost its size times their number. What it asks for outside its manifests must be allowed already.
+ */
+export function* doubtful(inputs: Omit<Inputs, 'cluster'>, clusters: readonly Labelled[]): Generator<Labelled> {
+  const { owner, document } = inputs;
+  const [any] = clusters;
+  if (!any) return;
+  const namespace = namespaceOf(document);
+  const outlines = document.spec.manifests?.map(outlineOf);
+  const uses = namesUsed(document.spec.manifests);
+  const deciding = [...namesUsed(outlines).keys()];
+  // With every member present, every name that a manifest could collide with is taken.
+  const members = document.spec.members?.map((member) => ({ ...member, selector: undefined }));
+  const access = renderAccess({ ...inputs, cluster: any }, namespace, { ...document.spec, members });
+  const sound = new Set<string>();
+
+  for (const group of groupedByOverrides(document.spec, clusters)) {
+    const spec = { ...specOn(document.spec, group[0] ?? any), manifests: outlines };
+    const guardrails = renderGuardrails(owner, namespace, spec, false);
+    const renders = (cluster: Labelled) => {
+      const names = namesIn({ cluster, namespace, values: spec.values ?? {} });
+      if (!canExpand(uses, names) || settingProblems(spec, renderMarks(spec, cluster, namespace)).length > 0)
+        return false;
+      const variant = digest([guardrails.map(({ ref }) => ref.kind), deciding.map((name) => names.get(name))]);
+      if (sound.has(variant)) return true;
+      const generated = [...guardrails, ...access.objects];
+      const { problems, escapes } = renderManifests({ ...inputs, cluster }, namespace, spec, generated);
+      if (problems.length + escapes.length === 0) sound.add(variant);
+      return sound.has(variant);
+    };
+    for (const cluster of group) if (!renders(cluster)) yield cluster;
+  }
+}
