@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { type Problem, Refusal } from './errors.ts';
+import { type Path, type Problem, Refusal } from './errors.ts';
 import { LIMITS } from './limits.ts';
+import { shortKey } from './text.ts';
 
 export type Fields = Record<string, unknown>;
 
@@ -43,6 +44,11 @@ export function without<T>(map: Readonly<Record<string, T>>, unwanted: (key: str
   return Object.fromEntries(Object.entries(map).filter(([key]) => !unwanted(key)));
 }
 
+/** A value as text. A list or map gives none: String() would expand its aliases, or call its key named toString. */
+export function scalarText(value: unknown): string {
+  return typeof value === 'object' || value === undefined ? '' : String(value);
+}
+
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonical(value: unknown): string {
   return JSON.stringify(value ?? null, (_, inner: unknown) =>
@@ -77,7 +83,9 @@ export function patchBetween(from: unknown, to: unknown): unknown {
   return Object.fromEntries(changed.map((key) => [key, patchBetween(own(from, key), own(to, key))]));
 }
 
-const TOO_LARGE: Problem = {
+const shown = (path: Path) => path.map((step) => (typeof step === 'string' ? shortKey(step) : step));
+
+export const TOO_LARGE: Problem = {
   path: [],
   message: 'the document is over the limit of 4 MiB, counting its manifests and what aliases expand to',
 };
@@ -93,14 +101,14 @@ export function unfitForJson(root: unknown, maxBytes: number = LIMITS.documentBy
     bytes += typeof value === 'string' ? value.length + 2 : 2;
     if (bytes > maxBytes) return TOO_LARGE;
     if (path.length > LIMITS.depth) {
-      return { path: path.slice(0, 5), message: `is nested deeper than the limit of ${LIMITS.depth} levels` };
+      return { path: shown(path.slice(0, 5)), message: `is nested deeper than the limit of ${LIMITS.depth} levels` };
     }
     if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) {
-      return { path: [...path], message: `the number ${value} cannot be carried exactly; quote it` };
+      return { path: shown(path), message: 'this number cannot be carried exactly; quote it' };
     }
     if (typeof value !== 'object' || value === null) return undefined;
     for (const [key, inner] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-      if (key === '__proto__') return { path: [...path, key], message: 'cannot be used as a key' };
+      if (key === '__proto__') return { path: shown([...path, key]), message: 'cannot be used as a key' };
       bytes += typeof key === 'string' ? key.length : 0;
       path.push(key);
       const problem = visit(inner);

@@ -1,5 +1,5 @@
 import { Refusal } from './errors.ts';
-import { type Fields, fieldsAt, isFields, listAt, textAt, unfitForJson } from './json.ts';
+import { type Fields, fieldsAt, isFields, listAt, scalarText, textAt, unfitForJson } from './json.ts';
 import { didYouMean, listOf, quote } from './text.ts';
 import { parseYaml } from './yaml.ts';
 
@@ -15,7 +15,7 @@ export interface ChosenContext {
 function entry(config: unknown, list: string, name: string | undefined): Fields | undefined {
   return listAt(config, `${list}s`)
     .filter(isFields)
-    .find((each) => String(each.name) === name);
+    .find((each) => scalarText(each.name) === name);
 }
 
 /** The named context, else the current one, else the only one. */
@@ -23,7 +23,7 @@ export function chooseContext(text: string, wanted?: string): ChosenContext {
   const [config, ...more] = parseYaml(text).map(({ value }) => value);
   if (more.length > 0) throw new Refusal('invalid', 'a kubeconfig is one document, and this has several');
   if (unfitForJson(config)) throw new Refusal('invalid', 'this is not a kubeconfig: it is too large or too deep');
-  const names = listAt(config, 'contexts').map((context) => String(fieldsAt(context).name));
+  const names = listAt(config, 'contexts').map((context) => scalarText(fieldsAt(context).name));
   if (names.length === 0) throw new Refusal('invalid', 'this is not a kubeconfig: it has no contexts');
 
   const name = wanted ?? (textAt(config, 'current-context') || (names.length === 1 ? names[0] : undefined));
@@ -37,7 +37,7 @@ export function chooseContext(text: string, wanted?: string): ChosenContext {
     );
   }
   const part = (list: 'cluster' | 'user') => {
-    const target = String(fieldsAt(context, 'context')[list] ?? '');
+    const target = scalarText(fieldsAt(context, 'context')[list]);
     const found = entry(config, list, target);
     if (!found)
       throw new Refusal(

@@ -34,6 +34,7 @@ function textProblems(manifest: Fields, ...path: string[]): Problem[] {
   if (!isFields(map)) return [{ path, message: 'must be a map' }];
   return Object.entries(map)
     .filter(([, value]) => typeof value !== 'string' && value !== null)
+    .slice(0, LIMITS.problems)
     .map(([key, value]) => ({
       path: [...path, key],
       message: `must be text, but reads as a ${typeof value === 'object' ? 'list or map' : typeof value}; quote it`,
@@ -42,9 +43,10 @@ function textProblems(manifest: Fields, ...path: string[]): Problem[] {
 
 function base64Problems(secret: Fields): Problem[] {
   const readable = (value: string) =>
-    value === MASK || value.includes('${{') || /^[A-Za-z0-9+/\r\n]*={0,2}\s*$/.test(value);
+    value === MASK || value.includes('${{') || /^[A-Za-z0-9+/\r\n]*={0,2}$/.test(value.trimEnd());
   return Object.entries(fieldsAt(secret, 'data'))
     .filter(([, value]) => typeof value === 'string' && !readable(value))
+    .slice(0, LIMITS.problems)
     .map(([key]) => ({ path: ['data', key], message: 'is not base64; put plain text under stringData' }));
 }
 
@@ -56,7 +58,7 @@ function manifestProblems(manifest: unknown): Problem[] {
     ];
   }
   if (isList(manifest)) {
-    return listAt(manifest, 'items').flatMap((item, index) => under(['items', index], manifestProblems(item)));
+    return under(['items'], listProblems(listAt(manifest, 'items')));
   }
   const problems: Problem[] = [['apiVersion'], ['kind'], ['metadata', 'name']].flatMap((path) => {
     if (textAt(manifest, ...path)) return [];
@@ -83,6 +85,15 @@ function manifestProblems(manifest: unknown): Problem[] {
   return problems;
 }
 
+function listProblems(list: readonly unknown[]): Problem[] {
+  const problems: Problem[] = [];
+  for (const [index, manifest] of list.entries()) {
+    if (problems.length >= LIMITS.problems) break;
+    problems.push(...under([index], manifestProblems(manifest)));
+  }
+  return problems;
+}
+
 function objectsIn(manifest: unknown): Fields[] {
   if (isList(manifest)) return listAt(manifest, 'items').flatMap(objectsIn);
   if (!isFields(manifest)) return [];
@@ -94,11 +105,6 @@ function objectsIn(manifest: unknown): Fields[] {
 
 export const manifests = z
   .array(z.record(z.string(), z.unknown()).describe('A Kubernetes object or List; in a file, also { file: PATH }'))
-  .superRefine((given, context) =>
-    report(
-      context,
-      given.flatMap((each, index) => under([index], manifestProblems(each))),
-    ),
-  )
+  .superRefine((given, context) => report(context, listProblems(given)))
   .transform((given) => given.flatMap(objectsIn))
   .refine((objects) => objects.length <= LIMITS.objects, `is over the limit of ${LIMITS.objects} objects`);

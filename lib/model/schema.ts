@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { messageOf, type Problem, Refusal } from './errors.ts';
 import { isFields } from './json.ts';
+import { LIMITS } from './limits.ts';
 import { DNS_LABEL, labelKeyFault, labelValueFault, nameFault } from './names.ts';
 import { parseSelector } from './selector.ts';
-import { didYouMean, nearest, quote } from './text.ts';
+import { didYouMean, nearest, quote, shortKey } from './text.ts';
 
 /** An object that refuses unknown fields by naming the nearest valid one, and `unsupported` ones by saying so. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape, unsupported: readonly string[] = []) {
@@ -16,7 +17,8 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape, unsupported: r
   };
   // One line per key, which problemsOf() splits again: zod reports all of an object's unknown keys as one issue.
   return z.strictObject(shape, {
-    error: (issue) => (issue.code === 'unrecognized_keys' ? issue.keys.map(explain).join('\n') : undefined),
+    error: (issue) =>
+      issue.code === 'unrecognized_keys' ? issue.keys.slice(0, LIMITS.problems).map(explain).join('\n') : undefined,
   });
 }
 
@@ -46,7 +48,8 @@ export function faultOf(check: () => string | undefined): string | undefined {
 }
 
 export function report(context: z.RefinementCtx, problems: readonly Problem[]): void {
-  for (const { path, message } of problems) context.addIssue({ code: 'custom', path: [...path], message });
+  for (const { path, message } of problems.slice(0, LIMITS.problems))
+    context.addIssue({ code: 'custom', path: [...path], message });
 }
 
 export const name = checkedText(nameFault).meta({ pattern: DNS_LABEL.source });
@@ -103,11 +106,11 @@ function problemsOf(error: z.ZodError): Problem[] {
   const unknown: Problem[] = [];
   const others: Problem[] = [];
   for (const issue of error.issues) {
-    const path = issue.path.map((step) => (typeof step === 'number' ? step : String(step)));
+    const path = issue.path.map((step) => (typeof step === 'number' ? step : shortKey(String(step))));
     if (issue.code === 'unrecognized_keys') {
       const messages = issue.message.split('\n');
-      for (const [index, key] of issue.keys.entries()) {
-        unknown.push({ path: [...path, key], message: messages[index] ?? 'unknown field' });
+      for (const [index, key] of issue.keys.slice(0, LIMITS.problems).entries()) {
+        unknown.push({ path: [...path, shortKey(key)], message: messages[index] ?? 'unknown field' });
       }
     } else others.push({ path, message: issue.message });
   }
@@ -115,8 +118,20 @@ function problemsOf(error: z.ZodError): Problem[] {
   return [...unknown, ...others];
 }
 
+/** Each fault costs zod hundreds of bytes, and a document has room for two million. Past this, a list ends at its first. */
+const CROWD = 10_000;
+
+function isCrowded(input: unknown): boolean {
+  let entries = 0;
+  const overflows = (value: unknown): boolean =>
+    ++entries > CROWD ||
+    (Array.isArray(value) ? value.some(overflows) : isFields(value) && Object.values(value).some(overflows));
+  return overflows(input);
+}
+
 export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const result = schema.safeParse(input, { error: plainWords });
+  const context: z.core.ParseContextInternal<z.core.$ZodIssue> = { error: plainWords, abortEarly: isCrowded(input) };
+  const result = schema.safeParse(input, context);
   if (!result.success) throw Refusal.of('invalid', problemsOf(result.error));
   return result.data;
 }

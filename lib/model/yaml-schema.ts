@@ -16,7 +16,8 @@ function digitsOf(text: string): string {
 /** A bigint where a number would lose digits, so that the reader can refuse it instead of changing it. */
 function integerOf(text: string): number | bigint | undefined {
   const [, sign, digits] = INTEGER.exec(digitsOf(text).replace(/^0b([-+])/, '$10b')) ?? [];
-  if (digits === undefined) return undefined;
+  // BigInt() takes more than linear time, and no base fits more digits into 64 bits.
+  if (digits === undefined || digits.replace(/^(0[xob])?0*/i, '').length > 64) return undefined;
   const magnitude = BigInt(digits.replace(/^0(?=[0-7])/, '0o'));
   if (magnitude > (sign === '' ? 2n ** 64n - 1n : sign === '-' ? 2n ** 63n : 2n ** 63n - 1n)) return undefined;
   const value = sign === '-' ? -magnitude : magnitude;

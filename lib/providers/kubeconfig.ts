@@ -2,8 +2,8 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import * as z from 'zod';
 import { type Connection, type Endpoint, proxyUrl } from '../model/cluster.ts';
 import { Refusal } from '../model/errors.ts';
-import { type Fields, without } from '../model/json.ts';
-import { chooseContext } from '../model/kubeconfig.ts';
+import { type Fields, listAt, without } from '../model/json.ts';
+import { type ChosenContext, chooseContext } from '../model/kubeconfig.ts';
 import { isLoopback } from '../model/names.ts';
 import { checkedText, fields, parse } from '../model/schema.ts';
 import { SyntaxFault } from '../model/yaml.ts';
@@ -37,6 +37,9 @@ function pem(what: string, read: (text: string) => unknown) {
 
 const certificate = pem('a certificate', (text) => new X509Certificate(text));
 
+/** The usual message would show one that reads as a number. */
+const credential = z.string({ error: 'must be text; quote it' });
+
 /** Everything that a kubeconfig may hold. A kubeconfig can run commands and read files, so what is not listed is refused. */
 const allowed = z.object({
   cluster: fields({
@@ -51,15 +54,14 @@ const allowed = z.object({
     'disable-compression': z.boolean().optional(),
   }),
   user: fields({
-    token: z
-      .string()
+    token: credential
       .trim()
       .regex(/^[\x21-\x7e]+$/, 'holds characters that no token has')
       .optional(),
     'client-certificate-data': certificate.optional(),
     'client-key-data': pem('an unencrypted private key', createPrivateKey).optional(),
     username: z.string().optional(),
-    password: z.string().optional(),
+    password: credential.optional(),
   }),
 });
 
@@ -77,6 +79,12 @@ function refuseActiveParts(cluster: Fields, user: Fields): void {
     );
 }
 
+/** `{token:abc}` is one key with no value, and naming it as an unknown field would show the credential. */
+function refuseJoinedKeys({ cluster, user }: ChosenContext): void {
+  if (Object.keys({ ...cluster, ...user }).some((key) => /[:=]/.test(key)))
+    throw new Refusal('invalid', 'a field runs into its value; put ": " between them');
+}
+
 /** Extensions are notes that other tools keep for themselves, and kubectl writes unset fields as empty ones. */
 function meaningful(part: Fields): Fields {
   return without(part, (key) => key === 'extensions' || part[key] === null || part[key] === '');
@@ -85,6 +93,9 @@ function meaningful(part: Fields): Fields {
 function readContext(text: string, context: string | undefined): Connection {
   const chosen = chooseContext(text, context);
   const given = { cluster: meaningful(chosen.cluster), user: meaningful(chosen.user) };
+  if (listAt(chosen.user, 'exec', 'args').some((word) => typeof word === 'object' && word !== null))
+    throw new Refusal('invalid', 'the args of its exec must be text');
+  refuseJoinedKeys(chosen);
   const eks = eksIn(chosen);
   if (eks) return { server: '', eks, proxyUrl: parse(proxyUrl.optional(), given.cluster['proxy-url']) };
   refuseActiveParts(given.cluster, given.user);
@@ -109,7 +120,7 @@ function readContext(text: string, context: string | undefined): Connection {
     );
   }
   return {
-    server: new URL(cluster.server).href.replace(/\/+$/, ''),
+    server: new URL(cluster.server).href.replace(/(?<!\/)\/+$/, ''),
     certificateAuthority: cluster['certificate-authority-data'],
     tlsServerName: cluster['tls-server-name'],
     insecure: cluster['insecure-skip-tls-verify'],

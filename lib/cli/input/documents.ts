@@ -1,11 +1,22 @@
 import { dirname, sep } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { type Document, parseDocument } from '../../model/document.ts';
 import { type Problem, Refusal } from '../../model/errors.ts';
-import { dig, fieldsAt, isFields, listAt, textAt, unfitForJson } from '../../model/json.ts';
+import { dig, fieldsAt, isFields, listAt, TOO_LARGE, textAt, unfitForJson } from '../../model/json.ts';
+import { LIMITS } from '../../model/limits.ts';
 import { isList } from '../../model/manifest.ts';
 import { cloudName, DEFAULT_PROJECT } from '../../model/names.ts';
-import { beside, filesIn, InputError, identityOf, isFolder, parseFile, readBytes, STDIN, shownAs } from './files.ts';
+import {
+  beside,
+  filesIn,
+  InputError,
+  identityOf,
+  isFolder,
+  parseFile,
+  readBytes,
+  readStdin,
+  STDIN,
+  shownAs,
+} from './files.ts';
 import { readKubeconfig } from './kubeconfig-file.ts';
 import { describeAt, faultAt, placeOf, type Source, sourcesOf, within } from './source.ts';
 
@@ -17,13 +28,16 @@ export interface Loaded<Kind extends Document = Document> {
   describe(problem: Problem): string;
 }
 
+/** Placing a fault reads its file up to there, so reporting all of them would take quadratic time. */
+const FAULTY_DOCUMENTS = 100;
+
 const isOurs = ({ value }: Source) => textAt(value, 'apiVersion')?.startsWith('logicloud/') === true;
 const folderOf = ({ file }: Source) => (file === STDIN ? '.' : dirname(file));
 const fileNamedBy = (manifest: unknown) =>
   isFields(manifest) && !('kind' in manifest) ? textAt(manifest, 'file') : undefined;
 
 export async function bytesOf(file: string): Promise<Buffer> {
-  return file === STDIN ? buffer(process.stdin) : readBytes(file);
+  return file === STDIN ? readStdin() : readBytes(file);
 }
 
 /** Errors about a file as a whole point at the line that names it. */
@@ -45,6 +59,13 @@ function objectsOf(source: Source): Source[] {
 
 /** Every object of a document's manifests, with files read and Lists opened, in the order that the server gets them. */
 function manifestsOf(source: Source): Source[] {
+  let characters = 0;
+  // Files are counted as they are read, so that naming many large ones cannot fill the heap.
+  const counted = (each: Source) => {
+    characters += JSON.stringify(withinLimits(each).value).length;
+    if (characters > 2 * LIMITS.documentBytes) throw faultAt(source, TOO_LARGE.path, TOO_LARGE.message);
+    return each;
+  };
   return listAt(source.value, 'spec', 'manifests').flatMap((manifest, index) => {
     const entry = within(source, manifest, 'spec', 'manifests', index);
     const given = fileNamedBy(manifest);
@@ -53,12 +74,16 @@ function manifestsOf(source: Source): Source[] {
     if (extra) throw faultAt(entry, [extra], 'unknown field; an entry with file has no other');
     const path = beside(folderOf(source), given);
     const found = named(entry, ['file'], () =>
-      filesIn(path).flatMap((file) => sourcesOf(file, parseFile(file))),
-    ).filter((each) => !isOurs(each));
+      filesIn(path).flatMap((file) =>
+        sourcesOf(file, parseFile(file))
+          .filter((each) => !isOurs(each))
+          .map(counted),
+      ),
+    );
     // An empty result would prune everything that the file used to hold.
     if (found.length === 0)
       throw faultAt(entry, ['file'], `${path} holds no manifests; remove this entry if that is meant`);
-    return found.flatMap((each) => objectsOf(withinLimits(each)));
+    return found.flatMap(objectsOf);
   });
 }
 
@@ -74,7 +99,7 @@ function load(source: Source): Loaded {
   if (
     !isOurs(source) &&
     typeof value.apiVersion === 'string' &&
-    !['LogicalCloud', 'Project', 'Cluster'].includes(String(value.kind))
+    !['LogicalCloud', 'Project', 'Cluster'].includes(textAt(value, 'kind') ?? '')
   ) {
     throw faultAt(
       source,
@@ -131,7 +156,7 @@ function pathsNamedBy(source: Source): string[] {
   return paths.flatMap((path) => (path === undefined ? [] : [identityOf(beside(folderOf(source), path))]));
 }
 
-/** Reads and checks every document under the given paths. It reports all that is wrong, not only the first. */
+/** Reads and checks every document under the given paths. It reports many faults, not only the first. */
 export async function loadDocuments(paths: readonly string[]): Promise<Loaded[]> {
   const listed = paths.flatMap((path) =>
     path !== STDIN && isFolder(path)
@@ -155,6 +180,8 @@ export async function loadDocuments(paths: readonly string[]): Promise<Loaded[]>
     const skipOthers = found && isNamed(file);
     if (read instanceof InputError && !skipOthers) errors.push(read.message);
     for (const source of read instanceof InputError ? [] : read.filter((each) => !skipOthers || isOurs(each))) {
+      if (errors.length >= FAULTY_DOCUMENTS)
+        throw new InputError([...new Set(errors), 'The rest was not checked.'].join('\n'));
       const result = attempt(() => load(source));
       const twin = result instanceof InputError ? undefined : loaded.get(result.title);
       if (result instanceof InputError) errors.push(result.message);

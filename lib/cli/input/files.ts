@@ -7,6 +7,7 @@ export const STDIN = '-';
 
 /** Far above the limit on one document, since a file may hold many. */
 const FILE_BYTES = 64 * 1024 * 1024;
+const TOO_LONG = 'it is larger than the limit of 64 MiB for a file';
 
 /** Faults in what the user gave, each on a line that starts with its place. */
 export class InputError extends Error {
@@ -32,12 +33,22 @@ function unreadable(path: string, error: unknown): InputError {
 
 export function readBytes(file: string): Buffer {
   try {
-    if (file !== STDIN && statSync(file).size > FILE_BYTES)
-      throw new Error('it is larger than the limit of 64 MiB for a file');
+    if (file !== STDIN && statSync(file).size > FILE_BYTES) throw new Error(TOO_LONG);
     return readFileSync(file);
   } catch (error) {
     throw unreadable(file, error);
   }
+}
+
+export async function readStdin(): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > FILE_BYTES) throw new InputError(`${shownAs(STDIN)}: ${TOO_LONG}`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 /** UTF-16 is told by its byte-order mark or, as YAML specifies, by the zero byte of its first character. */

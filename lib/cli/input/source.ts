@@ -32,6 +32,8 @@ export function faultAt(source: Source, path: Path, message: string): InputError
 export function sourcesOf(file: string, documents: readonly YamlDocument[]): Source[] {
   return documents.flatMap((document) => {
     const whole = { file, document, path: [], value: document.value };
-    return Array.isArray(document.value) ? document.value.map((item, index) => within(whole, item, index)) : [whole];
+    return Array.isArray(document.value)
+      ? document.value.map((item, index) => ({ file, document, path: [index], value: item }))
+      : [whole];
   });
 }
