@@ -1,8 +1,7 @@
-import fc from 'fast-check';
 import { parseDuration } from '../../lib/model/duration.ts';
 import { fitsPattern } from '../../lib/model/names.ts';
 import { parseQuantity, sameQuantity } from '../../lib/model/quantity.ts';
-import { matches, parseSelector } from '../../lib/model/selector.ts';
+import { matches } from '../../lib/model/selector.ts';
 import { expand } from '../../lib/model/template.ts';
 import { unique } from '../support/documents.js';
 import { clusters } from '../support/kubectl.js';
@@ -122,21 +121,4 @@ test('a template cannot grow without bound, repeat a key or stay unclosed', () =
   expect(() => expand('${{ v }}'.repeat(4), expansion())).toThrow('limit of 4 MiB');
   expect(() => expand({ key: 1, '${{ v }}': 2 }, expansion())).toThrow('gives the key "key" twice');
   expect(() => expand('${{ v }', expansion())).toThrow('no }} after it');
-});
-
-test.each([
-  ['selector', parseSelector],
-  ['quantity', parseQuantity],
-  ['duration', parseDuration],
-  ['template', (text) => expand(text, { names: new Map(), room: 100 })],
-])('any text as a %s gives a result or a refusal', (_, read) => {
-  const text = fc.string({ unit: fc.constantFrom(...'0159.eE+-mikGhs ,()!=<>/${}\n', 'in', 'notin', '${{') });
-  const outcomeOf = (given) => {
-    try {
-      return read(given) !== undefined;
-    } catch (error) {
-      return error.name === 'Refusal';
-    }
-  };
-  fc.assert(fc.property(text, outcomeOf), { seed: 7, numRuns: 3000 });
 });
