@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { putCloud } from '../../lib/operations/define.ts';
 import { withChosen } from '../../lib/operations/roster.ts';
-import { share } from '../support/depth.js';
+import { depth } from '../support/depth.js';
 import { cloud, configMap, on, project, secret, unique } from '../support/documents.js';
 import { cloudPath, Host } from '../support/host.js';
 import { clusters } from '../support/kubectl.js';
@@ -79,7 +79,7 @@ describe('the command line and the server both refuse', () => {
   ];
   const floods = [
     ['2 million members', spec(() => ({ members: times(2_000_000, () => 1) })), /spec\.members/],
-    ['a million rules with no verbs', spec(() => ({ roles: [{ name: 'r', rules: times(MIB, () => ({})) }] })), /verbs/],
+    ['a million rules', spec(() => ({ roles: [{ name: 'r', rules: times(MIB, () => ({})) }] })), /limit of 200/],
     ['a million empty manifests', spec(() => ({ manifests: times(MIB, () => ({})) })), /apiVersion: is required/],
     ['300,000 unknown fields', spec(() => mapOf(300_000, 1)), /spec\.k0: unknown field/],
     ['300,000 labels that are not text', spec(() => ({ labels: mapOf(300_000, 1) })), /k0: must be text/],
@@ -97,7 +97,7 @@ describe('the command line and the server both refuse', () => {
     ],
   ];
 
-  test.each([...pastLimits, ...share(floods, 1)])('%s', async (_, make, message) => {
+  test.each([...pastLimits, ...depth([], floods)])('%s', async (_, make, message) => {
     const name = unique();
     const document = make(name);
     const { status, body } = await host.api('PUT', cloudPath(name), document);
@@ -128,7 +128,7 @@ describe('the command line, which alone reads YAML, refuses', () => {
     ['a million documents that are not maps', () => '- 1\n'.repeat(MIB), /The rest was not checked/],
   ];
 
-  test.each([...texts, ...share(floods, 1)])('%s', async (_, make, message) => {
+  test.each([...texts, ...depth([], floods)])('%s', async (_, make, message) => {
     expect(await apply(make())).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
   });
 
