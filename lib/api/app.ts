@@ -1,6 +1,6 @@
 import { type Context, Hono } from 'hono';
 import { messageOf, Refusal } from '../model/errors.ts';
-import { mapValues, refuseUnfit } from '../model/json.ts';
+import { isFields, mapValues, refuseUnfit } from '../model/json.ts';
 import { checkedName } from '../model/names.ts';
 import { bodyTooLarge, internalFailure, PROBLEM_TYPE, problemOf } from '../model/problem.ts';
 import { quote } from '../model/text.ts';
@@ -39,7 +39,9 @@ async function bodyOf({ req }: Served): Promise<unknown> {
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
     throw new Refusal('bad-request', `the body is not JSON in UTF-8${position ? ` (at character ${position})` : ''}`);
   }
-  refuseUnfit(body, BODY_BYTES);
+  // A document that is wrapped in a plan's assumptions has its own levels counted, as when it comes alone.
+  const parts = isFields(body) && 'document' in body ? [body.document, { ...body, document: null }] : [body];
+  for (const part of parts) refuseUnfit(part, BODY_BYTES);
   return body;
 }
 

@@ -47,8 +47,8 @@ export class Tour {
     );
     await this.run('logicloud get clusters');
     this.heading("One file describes a team's slice of them");
-    await this.run('cat examples/checkout.yaml');
-    await this.run('logicloud apply -f examples');
+    await this.run('cat examples/shop/checkout.yaml');
+    await this.run('logicloud apply -f examples/shop');
     this.heading('A member gets one kubeconfig for all of them');
     await this.run('logicloud kubeconfig shop/checkout --member alice > alice.kubeconfig');
     await this.run(`${ALICE} run web --image=nginx`);
@@ -60,7 +60,7 @@ export class Tour {
     await this.run(`${ALICE} get secrets --namespace kube-system`, /cannot list resource "secrets"/);
     this.heading('Someone raises the quota by hand. The plan shows it, and the sweep undoes it');
     await this.run(`${admin('dev-1')} -n checkout patch quota logicloud -p '{"spec":{"hard":{"pods":"999"}}}'`);
-    await this.run('logicloud plan -f examples/checkout.yaml');
+    await this.run('logicloud plan -f examples/shop/checkout.yaml');
     await this.run('logicloud reconcile');
     await this.run(
       `${admin('dev-1')} -n checkout get quota logicloud -o jsonpath='{.spec.hard.pods}{"\\n"}' | grep -x 2`,
@@ -78,8 +78,8 @@ export class Tour {
     this.heading('Your turn. In another terminal');
     const ideas = [
       `. ${join(this.folder, 'env')}`,
-      '$EDITOR examples/checkout.yaml && logicloud plan -f examples',
-      'logicloud apply -f examples',
+      '$EDITOR examples/shop/checkout.yaml && logicloud plan -f examples/shop',
+      'logicloud apply -f examples/shop',
       `${ALICE} get pods`,
       'logicloud revoke shop/checkout --member alice',
       'logicloud terminate shop/checkout',

@@ -7,11 +7,12 @@ export interface Tenancy {
   installation: string;
   namespace: string;
   adopted: boolean;
-  /** The highest generation that our records say was written to the namespace. */
+  /** The highest stamp that our records say was written to the namespace. */
   stamped: number;
 }
 
 export interface Assignment extends Tenancy {
+  /** The stamp for the namespace. It rises with the head's generation, and with each change of the inputs. */
   generation: number;
   /** A hash of everything that `render` depends on. */
   inputs: string;

@@ -72,24 +72,25 @@ export class Kube {
     return new Kube(this.transport, this.options);
   }
 
-  async request(call: Call): Promise<Fields> {
+  async request(call: Call, warnings: string[] = []): Promise<Fields> {
     const proceed = () => {
       if (this.lost) throw this.lost;
       this.options.proceed?.();
     };
     try {
-      return await this.persist(call, proceed);
+      return await this.persist(call, proceed, warnings);
     } catch (error) {
       if (error instanceof Unreachable) this.lost ??= error;
       throw error;
     }
   }
 
-  private async persist(call: Call, proceed: () => void): Promise<Fields> {
+  private async persist(call: Call, proceed: () => void, warnings: string[]): Promise<Fields> {
     const { answerWithin = ANSWER_WITHIN } = this.options;
     const giveUpAt = Date.now() + (answerWithin < ANSWER_WITHIN ? answerWithin : PATIENCE);
     for (let attempt = 1; ; attempt++) {
-      const { status, text, retryAfter } = await this.transport.send(call, proceed, answerWithin);
+      const { status, text, retryAfter, warnings: said = [] } = await this.transport.send(call, proceed, answerWithin);
+      warnings.push(...said);
       const body = parsed(text);
       if (status >= 200 && status < 300) {
         if (isFields(body)) return body;
@@ -189,6 +190,23 @@ export class Kube {
         body,
         contentType: 'application/merge-patch+json',
       }),
+    );
+  }
+
+  /** What admission warns of when it is shown a merge patch in a dry run. */
+  async warningsAbout(ref: Ref, body: Fields): Promise<string[]> {
+    const headers: string[] = [];
+    await this.request(
+      {
+        method: 'PATCH',
+        path: pathOf(ref, { ...WRITE, dryRun: 'All' }),
+        body,
+        contentType: 'application/merge-patch+json',
+      },
+      headers,
+    );
+    return [...headers.join().matchAll(/299 - "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) =>
+      text.replace(/\\(.)/g, '$1'),
     );
   }
 

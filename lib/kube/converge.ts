@@ -93,16 +93,20 @@ async function checkHealth(site: Site, wanted: readonly Desired[], progress: Pro
   }
 }
 
-/** Only takes access away, for a logical cloud that is stopped or paused. */
-export async function withdrawOnly(site: Site, assignment: Assignment, progress: Progress): Promise<void> {
+/** Only takes access away, for a logical cloud that is stopped or paused. Returns whether the namespace is its own. */
+export async function withdrawOnly(site: Site, assignment: Assignment, progress: Progress): Promise<boolean> {
   const { standing } = await survey(site, assignment);
-  if (standing.is === 'newer') return void site.problems.push(standing.message);
+  if (standing.is === 'newer') {
+    site.problems.push(standing.message);
+    return false;
+  }
   const { generated, manifests } = assignment.render(standing.adopted);
   progress.withdrawn = await withdraw(
     site,
     [...generated, ...addressBuiltIn(manifests, assignment.namespace)],
     assignment,
   );
+  return standing.is === 'ours';
 }
 
 /** Makes a logical cloud on one cluster as wanted: access out, namespace, guardrails, access in, manifests, pruning. */

@@ -5,6 +5,7 @@ import { REPLACE_ANNOTATION } from './examine.ts';
 import { isMark, namespaceRef } from './namespace.ts';
 import { type Site, together } from './site.ts';
 import { survey } from './survey.ts';
+import { noteDeparture } from './system-namespace.ts';
 
 function unmarked(marks: Record<string, string> = {}): Record<string, null> {
   const ours = Object.keys(marks).filter((key) => isMark(key) && key !== REPLACE_ANNOTATION);
@@ -23,9 +24,10 @@ async function disownOne(site: Site, entry: InventoryEntry): Promise<void> {
 
 /** Takes Logicloud's marks off its objects and changes nothing else. The namespace's go last, as they say whose the rest is. */
 export async function disown(site: Site, tenancy: Tenancy): Promise<void> {
-  const { standing } = await survey(site, tenancy);
+  const { standing, live } = await survey(site, tenancy);
   if (standing.is === 'newer') return void site.problems.push(standing.message);
-  if (standing.is !== 'ours') site.forget(namespaceRef(tenancy.namespace));
+  if (standing.is === 'ours' && live) await noteDeparture(site, live);
+  else site.forget(namespaceRef(tenancy.namespace));
 
   const each = (entries: InventoryEntry[]) =>
     together(entries.map((entry) => site.attempt(entry, () => disownOne(site, entry))));

@@ -9,8 +9,8 @@ import { digestOf, examine, isFleeting, refuseUnlessOurs, takeIfReleased, type V
 import { fingerprintOf, snapshotOf } from './fingerprint.ts';
 import { generatedPatch } from './generated.ts';
 import { ailmentOf } from './health.ts';
-import { namespaceRef } from './namespace.ts';
 import { driftIn, type Site, within } from './site.ts';
+import { createSystemNamespace } from './system-namespace.ts';
 import { grantedBy } from './withdraw.ts';
 
 /** `held`: it needs a write that may not be made yet. `drifted`: it was edited by hand and is only reported. */
@@ -18,16 +18,6 @@ export type Outcome = 'done' | 'held' | 'drifted';
 
 const BEING_DELETED = 'it is being deleted, and is created again once it is gone';
 const SETTLE_WITHIN = 5 * SECOND;
-
-async function createSystemNamespace(site: Site): Promise<void> {
-  const labels = { 'app.kubernetes.io/managed-by': 'logicloud', 'pod-security.kubernetes.io/enforce': 'restricted' };
-  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: SYSTEM_NAMESPACE, labels } };
-  try {
-    await site.kube.apply(namespaceRef(SYSTEM_NAMESPACE), object, undefined);
-  } catch (error) {
-    if (!isRejected(error, 409)) throw error;
-  }
-}
 
 async function create(site: Site, { ref, object, manifest }: Desired): Promise<KubeObject> {
   for (let attempt = 1; ; attempt++) {

@@ -4,7 +4,15 @@ import type { Assignment } from './assignment.ts';
 import type { Outcome } from './ensure.ts';
 import { Rejected } from './errors.ts';
 import { fingerprintOf, snapshotOf } from './fingerprint.ts';
-import { markDifferences, markPatch, marksFor, namespaceRef, RECORD_ANNOTATION, type Standing } from './namespace.ts';
+import {
+  markDifferences,
+  markPatch,
+  marksFor,
+  namespaceRef,
+  RECORD_ANNOTATION,
+  recordOn,
+  type Standing,
+} from './namespace.ts';
 import { driftIn, type Site } from './site.ts';
 
 /** Why the namespace cannot be this logical cloud's, if it cannot. */
@@ -63,4 +71,17 @@ export function holdNamespace(
     return 'done';
   };
   return site.attempt(ref, () => site.withLatest(ref, hold));
+}
+
+/** Raises only the stamp, so that older records cannot give back the access that has just been taken away. */
+export async function restamp(site: Site, { namespace, generation }: Assignment): Promise<void> {
+  const ref = namespaceRef(namespace);
+  const raise = async (live: KubeObject | undefined) => {
+    const recorded = recordOn(live);
+    if (!live || recorded?.id !== site.owner.id || recorded.generation >= generation) return;
+    await site.kube.patch(ref, live, {
+      metadata: { annotations: { [RECORD_ANNOTATION]: JSON.stringify({ ...recorded, generation }) } },
+    });
+  };
+  await site.attempt(ref, () => site.withLatest(ref, raise));
 }

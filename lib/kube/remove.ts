@@ -4,6 +4,7 @@ import { discard } from './discard.ts';
 import { markDifferences, markPatch, namespaceRef, releasedMarks } from './namespace.ts';
 import type { Site } from './site.ts';
 import { survey } from './survey.ts';
+import { noteDeparture } from './system-namespace.ts';
 import { withdraw } from './withdraw.ts';
 
 async function leaveAsFound(site: Site, judged: KubeObject): Promise<void> {
@@ -25,17 +26,18 @@ async function leaveAsFound(site: Site, judged: KubeObject): Promise<void> {
 export async function remove(site: Site, tenancy: Tenancy, beforeDeleting: () => Promise<void>): Promise<void> {
   const namespace = namespaceRef(tenancy.namespace);
   const { standing, live } = await survey(site, tenancy);
-  if (standing.is === 'newer') return void site.problems.push(standing.message);
+  if (standing.is === 'newer' && live) return void site.problems.push(standing.message);
   const inside = (entry: { namespace?: string }) => entry.namespace === namespace.name;
   // A namespace goes only once it is empty, so its NotFound speaks for all that was in it.
   const forgetContents = () => {
     for (const entry of site.inventory.filter(inside)) site.forget(entry);
   };
-  if (standing.is === 'absent') forgetContents();
+  if (!live) forgetContents();
   // Without its guardrails, whoever could not be removed would have a free hand.
   if (!(await withdraw(site, []))) return;
   await beforeDeleting();
   if (standing.is !== 'ours') site.forget(namespace);
+  else if (live && !live.metadata.deletionTimestamp) await noteDeparture(site, live);
   const held = site.entry(namespace) !== undefined;
 
   if (held && !standing.adopted) {

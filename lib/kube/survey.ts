@@ -3,21 +3,28 @@ import { CLOUD_LABEL, KINDS, type KubeObject, ownerOf, PROJECT_LABEL, type Ref, 
 import type { Tenancy } from './assignment.ts';
 import { isRejected } from './errors.ts';
 import { appliedByUs } from './fingerprint.ts';
-import { namespaceRef, type Standing, standingOf } from './namespace.ts';
+import { namespaceRef, recordOn, type Standing, standingOf } from './namespace.ts';
 import { type Site, together } from './site.ts';
+import { departedAt } from './system-namespace.ts';
 import { grantsAccess } from './withdraw.ts';
 
 /** Makes sure that this is the registered cluster, and finds out whose the namespace is. One round trip. */
 export async function survey(
   site: Site,
-  tenancy: Tenancy,
+  tenancy: Tenancy & { reclaim?: boolean },
 ): Promise<{ standing: Standing; live: KubeObject | undefined }> {
   const confirmed = site.kube.confirmIdentity(tenancy.clusterUid);
   const reading = site.look(namespaceRef(tenancy.namespace));
   site.prefetch(site.inventory.filter((entry) => !entry.manifest || grantsAccess(entry)));
   await confirmed;
   const live = await reading;
-  return { standing: standingOf(site, tenancy, live), live };
+  const standing = standingOf(site, tenancy, live);
+  // A removal of our own drops the digest before it begins.
+  const { uid, digest: settled } = site.entry(namespaceRef(tenancy.namespace)) ?? {};
+  const at = uid && settled && !recordOn(live) && !tenancy.reclaim ? await departedAt(site, uid) : undefined;
+  if (!at) return { standing, live };
+  const message = `namespace "${tenancy.namespace}" was terminated or released at ${at}, which is newer than the records here, so nothing was changed. "logicloud apply --reclaim" applies it again`;
+  return { standing: { is: 'newer', adopted: standing.adopted, message }, live };
 }
 
 /** Whether Logicloud generated an object, going by the names that it gives. */

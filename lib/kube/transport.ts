@@ -30,6 +30,7 @@ export interface Reply {
   status: number;
   text: string;
   retryAfter?: string;
+  warnings?: string[];
 }
 
 async function agentFor({ server, route, proxyUrl }: Connection): Promise<http.Agent> {
@@ -149,6 +150,7 @@ export class Transport {
             status: response.statusCode ?? 0,
             text: Buffer.concat(chunks).toString(),
             retryAfter: response.headers['retry-after'],
+            warnings: response.headersDistinct.warning,
           });
         });
       });

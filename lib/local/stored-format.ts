@@ -2,9 +2,7 @@ import { existsSync } from 'node:fs';
 import { ClassicLevel } from 'classic-level';
 import { messageOf, Refusal } from '../model/errors.ts';
 import { textAt } from '../model/json.ts';
-
-/** The format that the functions' table reads and writes. */
-const FORMAT = 1;
+import { FORMAT } from '../model/system.ts';
 
 async function newestFormatIn(path: string): Promise<number> {
   const table = new ClassicLevel<string, unknown>(path, { valueEncoding: 'json' });

@@ -162,8 +162,10 @@ export interface Placement extends Owner, Announcing {
   tried?: number;
   /** The same inputs keep failing here: the first and the last attempt. */
   failing?: { inputs: string; since: string; at: string };
-  /** The highest generation ever written to the namespace. A higher one there means that this record is stale. */
+  /** The highest stamp ever written to the namespace. A higher one there means that this record is stale. */
   stamped: number;
+  /** The generation and inputs that it stands for. Any others get a higher one. */
+  stampedFor?: string;
   /** A hash of the inputs that were last applied in full. */
   inputs?: string;
   /** A hash of the inputs for which access was last removed in full. */

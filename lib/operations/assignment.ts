@@ -6,7 +6,7 @@ import type { Share } from '../model/ledger.ts';
 import { amountOf } from '../model/ledger.ts';
 import type { LogicalCloud } from '../model/logical-cloud.ts';
 import type { Rendered } from '../model/object.ts';
-import type { Revision } from '../model/records.ts';
+import type { Head, Placement, Revision } from '../model/records.ts';
 import { isReleasing } from '../model/records.ts';
 import { isHeld } from '../model/rollout.ts';
 import { specOn } from '../render/inputs.ts';
@@ -78,7 +78,9 @@ export async function assignmentFor(visit: Visit, known?: Documents): Promise<As
   const { placement } = lease;
   const { applied, generation } = head;
   const tenancy = await tenancyOf(store, cluster.uid, placement);
-  const how = { generation, inputs: inputsHash(head, project, cluster), salt: '', reclaim: false, reportOnly: false };
+  const inputs = inputsHash(head, project, cluster);
+  const stamp = Math.max(generation, placement.stamped + (placement.stampedFor === `${generation} ${inputs}` ? 0 : 1));
+  const how = { generation: stamp, inputs, salt: '', reclaim: false, reportOnly: false };
   if (!applied || (head.leaving.includes(cluster.name) && !isReleasing(head, cluster.name)))
     return { ...tenancy, ...how, render: () => NOTHING, privileged: false, adopt: false };
 
@@ -106,4 +108,9 @@ export async function assignmentFor(visit: Visit, known?: Documents): Promise<As
     },
     { share, earlier },
   );
+}
+
+/** What a placement has to record before an assignment's stamp is written to the namespace. */
+export function stampOf({ generation }: Head, assignment: Assignment): Pick<Placement, 'stamped' | 'stampedFor'> {
+  return { stamped: assignment.generation, stampedFor: `${generation} ${assignment.inputs}` };
 }

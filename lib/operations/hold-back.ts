@@ -1,7 +1,8 @@
 import type { Progress } from '../kube/converge.ts';
 import { withdrawOnly } from '../kube/converge.ts';
+import { restamp } from '../kube/hold-namespace.ts';
 import type { Placement } from '../model/records.ts';
-import { assignmentFor } from './assignment.ts';
+import { assignmentFor, stampOf } from './assignment.ts';
 import type { Verdict } from './conclude.ts';
 import { changed, obstacles } from './conclude.ts';
 import type { Visit } from './visit.ts';
@@ -11,9 +12,13 @@ import { onSite } from './visit.ts';
 export async function holdBack(visit: Visit, reason: Verdict): Promise<Placement | undefined> {
   const assignment = await assignmentFor(visit);
   const progress: Progress = { withdrawn: visit.lease.placement.inventory.length === 0 };
-  const { site, unreachable } = await onSite(visit, async (each) =>
-    progress.withdrawn ? undefined : withdrawOnly(each, assignment, progress),
-  );
+  const { site, unreachable } = await onSite(visit, async (each) => {
+    if (progress.withdrawn) return;
+    const ours = await withdrawOnly(each, assignment, progress);
+    if (!ours || visit.lease.placement.withdrawn === assignment.inputs) return;
+    await visit.lease.save(stampOf(visit.head, assignment));
+    await restamp(each, assignment);
+  });
   return visit.lease.end((placement) => {
     const current = placement.inputs === assignment.inputs && !visit.head.leaving.includes(placement.cluster);
     let verdict: Verdict = current && placement.phase !== 'Unreachable' ? placement : reason;

@@ -1,3 +1,4 @@
+import type { Assignment } from '../kube/assignment.ts';
 import { converge, type Progress } from '../kube/converge.ts';
 import { observe } from '../kube/health.ts';
 import type { Site } from '../kube/site.ts';
@@ -11,7 +12,7 @@ import { GUARDRAIL_NAME } from '../render/guardrails.ts';
 import type { Store } from '../store/store.ts';
 import { releaseClaim } from './abandon.ts';
 import { settleEntries } from './access-entries.ts';
-import { assignmentFor, documentsFor, isReserved } from './assignment.ts';
+import { assignmentFor, documentsFor, isReserved, stampOf } from './assignment.ts';
 import {
   awaitingRollout,
   awaitingShare,
@@ -40,6 +41,7 @@ async function claim(store: Store, placement: Placement): Promise<string | undef
 async function writeAhead(
   { services: { store }, lease, head }: Visit,
   site: Site,
+  assignment: Assignment,
   adopted: boolean,
 ): Promise<string | undefined> {
   const { placement } = lease;
@@ -48,7 +50,7 @@ async function writeAhead(
   const ahead = {
     inventory: site.inventory,
     adopted: adopted || undefined,
-    stamped: head.generation,
+    ...stampOf(head, assignment),
     removing: undefined,
   };
   if (!refusal && !same({ ...placement, ...ahead }, placement)) await lease.save(ahead);
@@ -114,7 +116,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
       assignment,
       {
         admit: (roles) => settleEntries(visit, each, roles),
-        writeAhead: (adopted) => writeAhead(visit, each, adopted),
+        writeAhead: (adopted) => writeAhead(visit, each, assignment, adopted),
       },
       progress,
     ),

@@ -17,7 +17,11 @@ export async function release(visit: Visit): Promise<Placement | undefined> {
     if (each.inventory.length === 0) return;
     // Afterwards nobody would remove a member whose removal this cluster has missed.
     if (!progress.withdrawn) await withdrawOnly(each, assignment, progress);
-    if (progress.withdrawn) await disown(each, assignment);
+    if (!progress.withdrawn) return;
+    // Without its digest, a namespace that has lost its marks is not taken for one that newer records let go of.
+    for (const entry of each.inventory) each.note(entry, { digest: undefined });
+    await lease.save({ inventory: each.inventory, inputs: undefined, withdrawn: assignment.inputs });
+    await disown(each, assignment);
   });
   if (site.inventory.length === 0) return forget(visit);
   return lease.end((placement) =>

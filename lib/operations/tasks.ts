@@ -134,7 +134,8 @@ async function roll(services: Services, ticket: Ticket, seen: Head): Promise<Wai
 export async function check(services: Services, ticket: Ticket): Promise<Waiting> {
   const { store } = services;
   const first = await store.heads.get(ticket);
-  const staged = running(first, ticket) && (first.rollout ?? first.ledger) !== undefined;
+  const staged =
+    running(first, ticket) && first.intent.type === 'apply' && (first.rollout ?? first.ledger) !== undefined;
   if (staged) await rebalanceNow(services, first);
   const rolling = staged ? await roll(services, ticket, first) : undefined;
   if (rolling) return rolling;

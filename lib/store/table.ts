@@ -12,9 +12,7 @@ import {
   QueryCommand,
 } from '@aws-sdk/client-dynamodb';
 import { Refusal } from '../model/errors.ts';
-import { TABLE } from '../model/system.ts';
-
-export const FORMAT = 1;
+import { FORMAT, TABLE } from '../model/system.ts';
 
 /** Larger records are stored compressed. An inventory at the limits would not fit an item otherwise. */
 const PLAIN_UP_TO = 4096;

@@ -195,10 +195,24 @@ test('the OpenAPI file is valid, and every route answers as it describes', async
   for (const { id } of ROUTES.filter(({ method, path }) => method === 'GET' && !path.includes('{operation}')))
     await call(id);
   for (const id of ['planCluster', 'putCluster']) await call(id, await call('getCluster'));
+  for (const id of ['pause', 'pauseFleet']) await call(id, { for: '1h', reason: 'test' });
+  await settled((await call('resume')).sweep);
+  await settled((await call('resumeFleet')).sweep, 'getFleetOperation');
+  await call('planRollback', { to: 1 });
+  await settled(await call('rollback', { to: 1 }));
+  const kept = { logicalCloud: unique() };
+  for (const [id, body] of [['release'], ['releaseAsAdministrator', { project: names.project, ...kept }]]) {
+    await call('putLogicalCloud', cloud(`${names.project}/${kept.logicalCloud}`), kept);
+    await call(id, body, kept);
+    await eventually(async () =>
+      expect(await host.status(`${names.project}/${kept.logicalCloud}`)).toMatchObject({ status: 404 }),
+    );
+  }
   await call('terminate');
   await settled(await call('stop'));
   await settled(await call('deleteLogicalCloud'));
   await eventually(() => call('deleteProject'));
+  for (const id of ['drainCluster', 'cancelDrain']) await settled(await call(id), 'getFleetOperation');
   await call('removeCluster');
   expect([...called].sort()).toEqual(ROUTES.map(({ id }) => id).sort());
 });

@@ -23,7 +23,7 @@ describe('a running host', () => {
     ['apply -f - --prune', "unknown option '--prune'"],
     ['cluster add x --kubeconfig missing.yaml', 'missing.yaml: there is no such file'],
     ['cluster add x --kubeconfig k --label env', '--label env: write it as key=value'],
-    ['release shop --yes', 'does not support "release"'],
+    ['release --yes', 'name one logical cloud, or give --all'],
     ['cluster add x --eks y', '--eks needs --region'],
     ['delete projects shop', 'write "delete CLOUD" or "delete project NAME"'],
   ])('"%s" fails with its cause', async (line, cause) => {

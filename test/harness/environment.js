@@ -41,7 +41,7 @@ export class Environment {
     if (fault?.mode === 'dies before') this.dead = true;
     if (fault?.mode === 'freezes') this.frozen = fault.freeze();
     await this.alive();
-    const reply = await send();
+    const reply = await (write && this.world.around ? this.world.around(write, send) : send());
     if (fault?.mode === 'dies after') this.dead = true;
     await this.alive();
     if (fault?.mode === 'loses the reply') throw lostReply();

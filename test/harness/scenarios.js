@@ -1,3 +1,4 @@
+import { HOUR } from '../../lib/model/duration.ts';
 import { configMap, on, secret, user } from '../support/documents.js';
 import { clusters } from '../support/kubectl.js';
 
@@ -43,6 +44,16 @@ async function drift(world) {
 
 const accountsOf = (world) => clusters.a.names(`-n logicloud-system sa -l logicloud/project=${world.id}`);
 
+async function keepsItsObjects(world) {
+  expect(await clusters.a.names(`-n ${world.id} quota,rolebindings,configmaps,secrets`)).toEqual([
+    'logicloud',
+    'logicloud:clusterrole:edit',
+    'logicloud:role:deployer',
+    'old',
+    'key',
+  ]);
+}
+
 /** `given` runs with no fault. `act` makes the request, and `verify` checks what a comparison of two runs cannot. */
 export const SCENARIOS = {
   apply: { act: (world) => world.apply(FIRST) },
@@ -68,6 +79,51 @@ export const SCENARIOS = {
       await drift(world);
     },
     act: (world) => world.start('reconcile', {}),
+  },
+  release: {
+    given: applied(FIRST),
+    act: (world) => world.api('POST', world.path('/release')),
+    verify: keepsItsObjects,
+  },
+  drain: {
+    clusters: ['a', 'b'],
+    given: applied({ ...PLAIN, ...on('a', 'b'), protected: true }),
+    act: (world) => world.api('POST', '/v1/clusters/b/drain'),
+    // The sweep that a drain starts deletes, and a later one sees the namespace gone.
+    verify: async (world) => expect((await world.status()).clusters.map(({ name }) => name)).toEqual(['a']),
+  },
+  'an update under a pause': {
+    async given(world) {
+      await applied(FIRST)(world);
+      await world.post('pause', { for: '30d', reason: 'incident' });
+    },
+    act: (world) => world.apply(SECOND),
+  },
+  'a rollout': {
+    clusters: ['a', 'b'],
+    given: applied({ ...FIRST, ...on('a', 'b') }),
+    act: (world) => world.apply({ ...SECOND, ...on('a', 'b'), rollout: { steps: ['name=b'] } }),
+  },
+  rollback: {
+    async given(world) {
+      for (const spec of [FIRST, SECOND]) await applied(spec)(world);
+    },
+    act: (world) => world.post('rollback', { to: 1, restoreAccess: true }),
+  },
+  expiry: {
+    async given(world) {
+      await applied({ ...PLAIN, expiresAfter: '1h' })(world);
+      world.clock.skip(2 * HOUR);
+    },
+    act: (world) => world.start('reconcile', {}),
+  },
+  'a budget under a ceiling': {
+    clusters: ['a', 'b'],
+    async given(world) {
+      await world.putProject({ budget: { pods: 20, services: 20 } });
+      await applied({ ...on('a', 'b'), quota: { pods: 8 }, budget: { services: 12 } })(world);
+    },
+    act: (world) => world.apply({ ...on('a', 'b'), quota: { pods: 4 }, budget: { services: 6 } }),
   },
   'joining a cluster': {
     clusters: ['a', 'b'],

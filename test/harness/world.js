@@ -49,6 +49,7 @@ class World {
       .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME');
   }
 
+  /** A fault strikes at the write of that name, or of that `index`. */
   arm(fault) {
     Object.assign(this, { writes: [], fault, struck: false });
   }
@@ -57,7 +58,7 @@ class World {
     const name = this.plain(write);
     const point = `${name} #${this.writes.filter((each) => each.startsWith(`${name} #`)).length + 1}`;
     this.writes.push(point);
-    if (point !== this.fault?.point) return undefined;
+    if (point !== this.fault?.point && this.writes.length - 1 !== this.fault?.index) return undefined;
     this.struck = true;
     return this.fault;
   }

@@ -36,6 +36,9 @@ const PAIRS = [
   ['sweep', 'a terminate'],
   ['sweep', 'a newer apply'],
   ['sweep', 'a sweep'],
+  ['a rollout', 'a terminate'],
+  ['a rollout', 'a sweep'],
+  ['a budget under a ceiling', 'a sweep'],
 ];
 
 test.concurrent.each(share(PAIRS, 5))(

@@ -7,9 +7,10 @@ import { dynamoDb, ensureTable } from '../../lib/local/dynamodb.ts';
 import { keyService } from '../../lib/local/kms.ts';
 import { parseDocument } from '../../lib/model/document.ts';
 import { MINUTE } from '../../lib/model/duration.ts';
+import { FORMAT } from '../../lib/model/system.ts';
 import { packaged } from '../../lib/packaged.ts';
 import { SHELVES, Store } from '../../lib/store/store.ts';
-import { FORMAT, Table } from '../../lib/store/table.ts';
+import { Table } from '../../lib/store/table.ts';
 import { Vault } from '../../lib/store/vault.ts';
 import { copyOf, entriesIn, withTable } from '../fixtures/data-folder.js';
 import { depth } from '../support/depth.js';
@@ -44,7 +45,7 @@ async function backUp(host) {
 /** Who has access, and each object with its UID, which a deletion would change. */
 async function stateOf(name) {
   const members = ['stays', 'leaver', 'joiner'];
-  const [{ items }, ...may] = await Promise.all([
+  const [{ items = [] } = {}, ...may] = await Promise.all([
     a.get(`namespaces,rolebindings,networkpolicies,configmaps -A -l logicloud/cloud=${name}`),
     ...members.map((member) => a.can(`list pods -n ${name} --as ${member}`)),
   ]);
@@ -118,36 +119,50 @@ test.concurrent('an empty data folder changes nothing on the clusters, says so, 
     await reclaims(host, name, ahead);
   }));
 
-// These do not raise the generation, so the namespace does not show that it is newer. Each fails until it does.
-const UNMARKED = [
-  {
-    what: "a change of a cluster's labels",
-    member: { ...user('leaver'), selector: 'env=dev' },
-    change: (host) => host.add('a', 'env=prod'),
-  },
-  {
-    what: 'a revocation',
-    member: { name: 'alice', roles: ['edit'] },
+/** What can happen after a backup with no new apply. */
+const UNAPPLIED = {
+  revocation: {
+    spec: { members: [{ name: 'alice', roles: ['edit'] }] },
     change: (host, name) => host.must(`revoke ${name} --member alice`),
   },
-];
+  termination: { change: (host, name) => host.must(`terminate ${name} --yes`) },
+  release: { change: (host, name) => host.must(`release ${name} --yes`) },
+  'removal under a pause': {
+    async change(host, name) {
+      await host.must(`pause ${name} --for 1h --reason incident`);
+      await host.tryApply(newer(name));
+    },
+  },
+  // Last, as it is the whole cluster's.
+  'change of labels': {
+    spec: { members: [{ ...user('leaver'), selector: 'env=dev' }] },
+    change: (host) => host.add('a', 'env=prod'),
+  },
+};
 
-for (const { what, member, change } of depth([], UNMARKED)) {
-  test.concurrent
-    .failing(`a stale copy of the data folder does not undo ${what}`, () =>
-      withHost(['a'], async (host) => {
-        const name = unique();
-        await host.apply(cloud(name, { members: [member] }));
-        const backup = await backUp(host);
-        await change(host, name);
-        await host.must('reconcile');
-        const ahead = await stateOf(name);
+test.concurrent('a stale copy of the data folder undoes no revocation, termination, release or change of labels', () =>
+  withHost(['a'], async (host) => {
+    const cases = Object.entries(UNAPPLIED).map(([what, each]) => ({ what, name: unique(), ...each }));
+    await host.apply(cases.map(({ name, spec }) => (spec ? cloud(name, spec) : older(name))));
+    const backup = await backUp(host);
+    await Promise.all(cases.slice(0, -1).map(({ change, name }) => change(host, name)));
+    const [relabelled] = cases.slice(-1);
+    await relabelled.change(host);
+    await host.must('reconcile');
+    const states = () => Promise.all(cases.map(({ name }) => stateOf(name)));
+    const ahead = await states();
 
-        await restartOn(host, backup);
-        await host.attempt('reconcile');
-        expect([host.fronts.a.writes(), await stateOf(name)]).toEqual([[], ahead]);
-      }));
-}
+    await restartOn(host, backup);
+    await host.attempt('reconcile');
+    expect([host.fronts.a.writes(), await states()]).toEqual([[], ahead]);
+    for (const { what, name } of cases)
+      expect([what, (await host.on(name, 'a')).message]).toEqual([
+        what,
+        expect.stringContaining('newer than the records here'),
+      ]);
+    await host.apply(newer(cases[1].name), '--reclaim');
+    expect((await stateOf(cases[1].name)).admitted).toEqual(['stays', 'joiner']);
+  }));
 
 const FIXTURES = readdirSync(packaged('test', 'fixtures'), { withFileTypes: true })
   .filter((entry) => entry.isDirectory())

@@ -46,6 +46,31 @@ export function deployment(name, spec = {}) {
   };
 }
 
+export function pod(name, resources = {}, container = {}) {
+  const spec = { containers: [{ name: 'app', image: 'app:1', resources, ...container }] };
+  return { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec };
+}
+
+export function namespace(name, metadata = {}) {
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...metadata } };
+}
+
+export function inside(name, ...objects) {
+  return objects.map((object) => ({ ...object, metadata: { ...object.metadata, namespace: name } }));
+}
+
+/** `role` is written as in ClusterRole/edit. */
+export function binding(name, role, ...subjects) {
+  const [apiGroup, [kind, roleName]] = ['rbac.authorization.k8s.io', role.split('/')];
+  return {
+    apiVersion: `${apiGroup}/v1`,
+    kind: 'RoleBinding',
+    metadata: { name },
+    roleRef: { apiGroup, kind, name: roleName },
+    subjects,
+  };
+}
+
 export function job(name, { image = 'task:1', annotations, ...spec } = {}) {
   const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'task', image }] } };
   return { apiVersion: 'batch/v1', kind: 'Job', metadata: { name, annotations }, spec: { template, ...spec } };

@@ -6,6 +6,7 @@ import { digest } from '../../lib/model/json.ts';
 const PACKAGES = [
   'nodejs=24',
   'cfn-lint',
+  'actionlint',
   'moto=5.1.22',
   'flask',
   'flask-cors',
@@ -13,14 +14,14 @@ const PACKAGES = [
   'jsonpath-ng',
 ];
 
-/** The folder of Node 24, and of a Python with moto and cfn-lint. Empty if there is no way to install them. */
+/** The folder of Node 24 and actionlint, and of a Python with moto and cfn-lint. Empty if there is no way to install them. */
 export async function obtainTools() {
   const prefix = join(cacheFolder(), `test-tools-${digest(PACKAGES).slice(0, 8)}`);
   const stamp = join(prefix, 'installed');
   if (!existsSync(stamp)) {
     const [installer] = condaInstallers(PACKAGES);
     if (!installer) return '';
-    console.error(`Installing Node 24, moto and cfn-lint into ${prefix}. This happens once.`);
+    console.error(`Installing Node 24, moto, cfn-lint and actionlint into ${prefix}. This happens once.`);
     rmSync(prefix, { recursive: true, force: true });
     await installer.install(prefix);
     writeFileSync(stamp, '');

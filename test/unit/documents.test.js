@@ -113,8 +113,12 @@ test.each([
   ],
   ['  manifests: [{ file: missing }]', '6: spec.manifests[0].file: missing: there is no such file or folder'],
   ['  clusters: {}', '6: duplicate key'],
-  ['  budget: { cpu: 1 }', '6: spec.budget: this version of Logicloud does not support this field'],
-  ['  rollout: {}', '6: spec.rollout: this version'],
+  ['  budget: { cpu: 1 }\n  quota: { cpu: 1 }', '7: spec.quota.cpu: is in spec.budget too'],
+  ['  budget: { requests.nvidia.com/gpu: 0.5 }', 'is counted in whole units'],
+  ['  rollout: { soak: 5 }', '6: spec.rollout.soak: "5" is not a duration'],
+  ['  rollout: { maxParallel: 0 }', '6: spec.rollout.maxParallel: must be at least 1'],
+  ['  expiresAt: 2030-02-30T00:00:00Z', '6: spec.expiresAt: "2030-02-30T00:00:00Z" is not a time with its zone'],
+  ['  expiresAfter: 1h\n  protected: true', 'a protected logical cloud cannot expire'],
   ['  expiresAfter: 1h', '6: spec.expiresAfter: this version'],
   ['  members: [{ name: a, iamRole: x, roles: [edit] }]', '6: spec.members[0].iamRole: "x" is not the ARN of a role'],
 ])('%j is refused with file, line and cause', async (addition, expected) => {
@@ -195,7 +199,7 @@ test("a manifest's fault is placed in its own file", async () => {
 });
 
 test('the examples load', async () => {
-  expect((await loadDocuments([packaged('examples')])).map(({ title }) => title)).toEqual([
+  expect((await loadDocuments([packaged('examples', 'shop')])).map(({ title }) => title)).toEqual([
     'LogicalCloud shop/checkout',
     'Project shop',
   ]);

@@ -21,7 +21,7 @@ test('the JSON Schema for editors accepts them and the examples, and refuses a m
     ...pages.flatMap((page) =>
       [...read(page).matchAll(/```yaml\n(apiVersion: logicloud[\s\S]*?)```/g)].map(([, text]) => text),
     ),
-    read(packaged('examples', 'checkout.yaml')),
+    read(packaged('examples', 'shop', 'checkout.yaml')),
   ];
   for (const text of texts) expect(isValid(parseYaml(text)[0].value) || isValid.errors).toBe(true);
   expect(isValid(parseYaml(texts[0].replace('quota', 'qouta'))[0].value)).toBe(false);

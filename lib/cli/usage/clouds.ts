@@ -23,7 +23,7 @@ export function declareClouds(program: Command, done: Done): void {
     .option('--exit-code', 'exit with 2 if there are changes')
     .addOption(reclaim())
     .addOption(output('markdown'))
-    .addHelpText('after', examples('plan -f examples/', 'plan -f checkout.yaml --exit-code'))
+    .addHelpText('after', examples('plan -f examples/shop', 'plan -f checkout.yaml --exit-code'))
     .action(async (options) => done(await (await import('../commands/plan.ts')).plan(options)));
   ofSet(program.command('apply'))
     .description('store documents and apply them to their clusters')
@@ -34,7 +34,7 @@ export function declareClouds(program: Command, done: Done): void {
     .option('--no-wait', 'return once it has started')
     .addOption(timeout())
     .addOption(output())
-    .addHelpText('after', examples('apply -f examples/', 'apply -f checkout.yaml --allow-removal dev-1'))
+    .addHelpText('after', examples('apply -f examples/shop', 'apply -f checkout.yaml --allow-removal dev-1'))
     .action(async (options) => done(await (await import('../commands/apply.ts')).apply(options)));
   program
     .command('status')

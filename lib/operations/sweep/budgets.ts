@@ -7,11 +7,11 @@ import { listOf } from '../../model/text.ts';
 import { hasLedger, rebalance } from '../budget/rebalance.ts';
 import { shuffled } from '../roster.ts';
 import type { Services } from '../services.ts';
-import { settle } from '../settle.ts';
+import { fleetOf, settle } from '../settle.ts';
 import type { SweepTicket } from './scope.ts';
 import { isAttended } from './scope.ts';
 
-/** Rebalances every budget that a sweep covers, and returns what moved. */
+/** Rebalances every budget that a sweep covers, and returns what moved and what could not be given. */
 export async function rebalanceAll(
   services: Services,
   ticket: SweepTicket,
@@ -41,15 +41,26 @@ export async function rebalanceAll(
 
   const tend = async (before: Head): Promise<Finding[]> => {
     const worked = await rebalance(services, before, { ...swept, project: specOf(before) });
-    const after = worked ? await settle(services, before) : undefined;
-    return Object.entries(after?.ledger?.shares ?? {})
+    const after = worked ? await settle(services, before) : before;
+    const moved = Object.entries(after?.ledger?.shares ?? {})
       .filter(([cluster, { limit }]) => !same(limit, own(before.ledger?.shares, cluster)?.limit))
-      .map(([cluster, { limit }]) => ({
-        type: 'Updated',
-        cluster,
-        logicalCloud: cloudName(before),
-        message: `its share is now ${listOf(Object.entries(limit).map((pair) => pair.join(' ')))}`,
-      }));
+      .map(
+        ([cluster, { limit }]): Finding => ({
+          type: 'Updated',
+          cluster,
+          logicalCloud: cloudName(before),
+          message: `its share is now ${listOf(Object.entries(limit).map((pair) => pair.join(' ')))}`,
+        }),
+      );
+    const message = after?.ledger?.shortfall;
+    if (!after || !message) return moved;
+    const refused = (await fleetOf(store, after)).clusters.filter(({ held }) => held === 'budget');
+    return [
+      ...moved,
+      ...refused.map(
+        ({ name }): Finding => ({ type: 'Failed', cluster: name, logicalCloud: cloudName(after), message }),
+      ),
+    ];
   };
   // If the time runs out, a different few are left over each sweep.
   return (await pMap(shuffled(budgeted), tend, { concurrency: 10, stopOnError: false })).flat();

@@ -77,7 +77,8 @@ export async function finishSweep(
   });
   const current = settled.filter((head) => head !== undefined);
   const moved = ticket.resume ? [] : await rebalanceAll(services, ticket, { heads: current, projects });
-  if (id) await addFindings(store, id, moved);
+  if (id && moved.length > 0 && (await store.operations.get(id))?.type !== 'revoke')
+    await addFindings(store, id, moved);
   if (ticket.whole) await giveBackUnused(store, projects.values(), current);
   const brokenBatches = results.filter(({ swept }) => !swept).length;
   if (ticket.whole) await tendDrafts(store);

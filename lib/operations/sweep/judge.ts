@@ -121,7 +121,8 @@ function standing(
   if (intent?.type === 'stop' && phase !== 'Unreachable' && phase !== 'Failed') {
     return [{ type: 'Stopped', message: 'it is left as it is until the next apply or terminate' }];
   }
-  return phase === 'Ready' || (held === 'budget' && phase === 'Pending') ? [] : [{ type: phase, message }];
+  // The sweep's last task gives out the shares, and tells of what it cannot give.
+  return phase === 'Ready' || held === 'budget' ? [] : [{ type: phase, message }];
 }
 
 /** What to tell of one placement. With no result, no worker was needed. */

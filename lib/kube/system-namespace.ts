@@ -1,0 +1,46 @@
+import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import type { KubeObject } from '../model/object.ts';
+import { KINDS } from '../model/object.ts';
+import { isRejected, Rejected } from './errors.ts';
+import { namespaceRef } from './namespace.ts';
+import type { Site } from './site.ts';
+
+export async function createSystemNamespace(site: Site): Promise<void> {
+  const labels = { 'app.kubernetes.io/managed-by': 'logicloud', 'pod-security.kubernetes.io/enforce': 'restricted' };
+  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: SYSTEM_NAMESPACE, labels } };
+  try {
+    await site.kube.apply(namespaceRef(SYSTEM_NAMESPACE), object, undefined);
+  } catch (error) {
+    if (!isRejected(error, 409)) throw error;
+  }
+}
+
+// A namespace that Logicloud has deleted or let go of carries no stamp. So its UID is noted here, and records from
+// before that can tell it from one that somebody deleted, or stripped of its marks, by hand.
+
+const DEPARTED = 'departed.logicloud/';
+const DEPARTURES_KEPT = 500;
+
+/** It never fails for a refusal, which must not keep a logical cloud from going. */
+export async function noteDeparture(site: Site, { metadata: { uid } }: KubeObject): Promise<void> {
+  const ref = namespaceRef(SYSTEM_NAMESPACE);
+  try {
+    const live = await site.kube.get(ref);
+    const noted = Object.entries(live?.metadata.annotations ?? {}).filter(([key]) => key.startsWith(DEPARTED));
+    if (noted.some(([key]) => key === DEPARTED + uid)) return;
+    if (!live) await createSystemNamespace(site);
+    const oldest = noted.sort(([, a], [, b]) => (a < b ? 1 : -1)).slice(DEPARTURES_KEPT - 1);
+    const annotations = {
+      ...Object.fromEntries(oldest.map(([key]) => [key, null])),
+      [DEPARTED + uid]: new Date().toISOString(),
+    };
+    // With no resourceVersion, as each departure has a key of its own.
+    await site.kube.patch(ref, { ...KINDS.Namespace, metadata: { name: ref.name } }, { metadata: { annotations } });
+  } catch (error) {
+    if (!(error instanceof Rejected)) throw error;
+  }
+}
+
+export async function departedAt(site: Site, uid: string): Promise<string | undefined> {
+  return (await site.kube.get(namespaceRef(SYSTEM_NAMESPACE)))?.metadata.annotations?.[DEPARTED + uid];
+}
