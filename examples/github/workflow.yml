@@ -63,5 +63,5 @@ jobs:
         with:
           role-to-assume: ${{ vars.APPLY_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}
-      # Merging the reviewed plan is the consent to what it deletes.
-      - run: logicloud apply -f tenants --set tenants --prune --yes
+      # Merging the removal of a file is the consent to prune it. Leaving a cluster needs --allow-removal, by hand.
+      - run: logicloud apply -f tenants --set tenants --prune --allow-prune

@@ -27,6 +27,8 @@ export async function consentFor(
       tell(`Leaving DELETES namespace "${plan.namespace}" and everything in it on ${doomed.join(', ')}.`, 'red');
     if (await ask(`Leave ${count(open.length, 'cluster')}?`)) refused = [];
   }
+  for (const { name } of leaving.filter((each) => each.deletesNamespace && !open.includes(each)))
+    tell(`${cloudName(plan)} leaves ${name}, which DELETES namespace "${plan.namespace}" there.`, 'red');
   const kept = plan.clusters.filter(({ action }) => action === 'unselect').map(({ name }) => name);
   return {
     allowed: leaving.map(({ name }) => name).filter((name) => !refused.includes(name)),

@@ -3,13 +3,15 @@ import { Refusal } from '../model/errors.ts';
 import { cloudName } from '../model/names.ts';
 import type { CloudPlan } from '../model/plan.ts';
 import { count, listOf } from '../model/text.ts';
+import { parseTimestamp } from '../model/time.ts';
 import type { CloudSummary } from '../model/views.ts';
 import { ApiError, type Client, unlessMissing } from './client.ts';
 import { cloudsIn, projectNames, statusOf } from './clouds.ts';
 import type { Exit } from './exit.ts';
 import { EXIT } from './exit.ts';
+import type { Loaded } from './input/documents.ts';
 import { ask, canAsk, tell, warn } from './output/terminal.ts';
-import { AT_ONCE } from './review.ts';
+import { AT_ONCE, idOf } from './review.ts';
 
 export interface SetOptions {
   set?: string;
@@ -28,6 +30,16 @@ export interface Gone {
   renamedTo?: string;
 }
 
+/** In a set, a file whose time has passed must not keep every other from being applied. */
+export function unexpired(documents: readonly Loaded[], { set }: SetOptions): Loaded[] {
+  return documents.filter(({ document, title }) => {
+    const at = set !== undefined && document.kind === 'LogicalCloud' ? document.spec.expiresAt : undefined;
+    const expired = at !== undefined && parseTimestamp(at) <= Date.now();
+    if (expired) warn(`${title} is skipped: its expiresAt, ${at}, is in the past. Remove its file`);
+    return !expired;
+  });
+}
+
 /** A project's owner may not list the projects, and is shown only those that the input names. */
 async function visibleClouds(client: Client, plans: readonly CloudPlan[]): Promise<CloudSummary[]> {
   const projects = await projectNames(client).catch((error: unknown) => {
@@ -42,6 +54,7 @@ export async function goneFrom(
   client: Client,
   plans: readonly CloudPlan[],
   { set, prune }: SetOptions,
+  inFiles: readonly Loaded[],
 ): Promise<Gone[]> {
   if (prune && set === undefined) throw new Refusal('invalid', '--prune needs --set, which says what may be pruned');
   if (set === undefined) return [];
@@ -51,7 +64,9 @@ export async function goneFrom(
       `the input has no logical cloud, so --prune would delete all of set ${set}. Use "logicloud delete" if that is meant`,
     );
 
-  const inInput = new Set(plans.map(cloudName));
+  const inInput = new Set(
+    inFiles.flatMap(({ document }) => (document.kind === 'LogicalCloud' ? [cloudName(idOf(document))] : [])),
+  );
   const stored = await visibleClouds(client, plans);
   for (const { metadata, status } of stored) {
     if (inInput.has(cloudName(metadata)) && (status.set ?? set) !== set)
@@ -95,8 +110,9 @@ export function describeGone(gone: Gone, prune: boolean | undefined): string {
 /** Tells of what has gone, and returns what may be deleted. A rename stops everything. */
 export async function consentToPrune(
   gone: readonly Gone[],
-  { prune, yes }: SetOptions & { yes?: boolean },
+  { prune, yes, allowPrune }: SetOptions & { yes?: boolean; allowPrune?: boolean },
 ): Promise<{ doomed: Gone[]; exit: Exit }> {
+  if (allowPrune && !prune) throw new Refusal('invalid', '--allow-prune goes with --prune');
   const renamed = gone.filter(({ renamedTo }) => renamedTo);
   if (renamed.length > 0)
     throw new Refusal(
@@ -105,8 +121,13 @@ export async function consentToPrune(
     );
   for (const each of gone) tell(describeGone(each, prune), prune ? 'red' : 'yellow');
   const doomed = prune ? gone.filter((each) => !each.protected) : [];
-  if (doomed.length > 0 && !yes && !(canAsk() && (await ask(`Delete ${count(doomed.length, 'logical cloud')}?`)))) {
-    tell('Nothing is pruned: that needs --yes, or your answer.', 'red');
+  if (
+    doomed.length > 0 &&
+    !yes &&
+    !allowPrune &&
+    !(canAsk() && (await ask(`Delete ${count(doomed.length, 'logical cloud')}?`)))
+  ) {
+    tell('Nothing is pruned: that needs --yes, --allow-prune or your answer.', 'red');
     return { doomed: [], exit: EXIT.failed };
   }
   return { doomed, exit: prune && doomed.length < gone.length ? EXIT.failed : EXIT.done };

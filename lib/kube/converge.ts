@@ -11,7 +11,7 @@ import { holdNamespace, namespaceDigest, objection } from './hold-namespace.ts';
 import { namespaceRef } from './namespace.ts';
 import { type Site, together } from './site.ts';
 import { ensureAll, retryAfterPruning, type Stage, stageOf } from './stages.ts';
-import { reclaim, survey } from './survey.ts';
+import { reclaim, retakeAccess, survey } from './survey.ts';
 import { grantedBy, grantsAccess, withdraw } from './withdraw.ts';
 
 /** How far the work got. It is filled in as it goes, so that it also tells of work that was cut short. */
@@ -122,6 +122,7 @@ export async function converge(site: Site, assignment: Assignment, steps: Steps,
     );
     judged.standing = { is: 'ours', adopted: judged.standing.adopted };
   }
+  if (judged.standing.is === 'unmanaged' && assignment.adopt) await retakeAccess(site, namespace.name);
   if (judged.standing.is !== 'newer') {
     progress.withdrawn = await withdraw(
       site,

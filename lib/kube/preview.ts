@@ -16,7 +16,7 @@ import { examine, REPLACE_ANNOTATION, refuseUnlessOurs, takeIfReleased } from '.
 import { objection } from './hold-namespace.ts';
 import { isMark, markDifferences, marksFor, namespaceRef, releasedMarks } from './namespace.ts';
 import { type Site, together } from './site.ts';
-import { reclaim, survey } from './survey.ts';
+import { reclaim, retakeAccess, survey } from './survey.ts';
 
 /** Where a new object can be tried out. */
 type Trial = 'in place' | 'elsewhere' | 'nowhere';
@@ -110,6 +110,7 @@ export async function previewApply(site: Site, assignment: Assignment): Promise<
     site.problems.push(objected);
     return [];
   }
+  if (standing.is === 'unmanaged') await retakeAccess(site, namespace.name);
   site.problems.push(...rendered.problems);
   const manifests = await address(site, rendered.manifests, assignment);
   if (reclaiming)

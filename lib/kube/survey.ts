@@ -1,5 +1,15 @@
 import { SYSTEM_NAMESPACE } from '../model/names.ts';
-import { CLOUD_LABEL, KINDS, type KubeObject, ownerOf, PROJECT_LABEL, type Ref, refTo } from '../model/object.ts';
+import type { Kind } from '../model/object.ts';
+import {
+  CLOUD_LABEL,
+  KINDS,
+  type KubeObject,
+  OWNER_LABEL,
+  ownerOf,
+  PROJECT_LABEL,
+  type Ref,
+  refTo,
+} from '../model/object.ts';
 import type { Tenancy } from './assignment.ts';
 import { isRejected } from './errors.ts';
 import { appliedByUs } from './fingerprint.ts';
@@ -30,6 +40,19 @@ export async function survey(
 /** Whether Logicloud generated an object, going by the names that it gives. */
 export function isGenerated({ name, namespace }: Ref): boolean {
   return name === 'logicloud' || name.startsWith('logicloud:') || namespace === SYSTEM_NAMESPACE;
+}
+
+/** The roles and bindings that Logicloud generated in a namespace and then released. Adopting it has to be able to end them. */
+export async function retakeAccess(site: Site, namespace: string): Promise<void> {
+  const retake = async (kind: Kind) => {
+    for (const live of await site.kube.list({ ...kind, namespace }, `!${OWNER_LABEL}`)) {
+      const ref = refTo(kind, live.metadata.name, namespace);
+      if (!isGenerated(ref) || !appliedByUs(live)) continue;
+      site.note(ref, { uid: live.metadata.uid });
+      site.saw(ref, live);
+    }
+  };
+  await together([KINDS.Role, KINDS.RoleBinding].map(retake));
 }
 
 /**

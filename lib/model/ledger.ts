@@ -22,6 +22,8 @@ export interface Ledger {
   shares: Record<string, Share>;
   /** The keys of which more is in use, or out of reach, than the budget allows. */
   over?: string[];
+  /** For each key with a ceiling, what it would hold if it were given all that it asks for. */
+  asked?: Amounts;
   /** Why the project could not give all that was asked. */
   shortfall?: string;
   /** A hash of what the amounts from `quota` were worked out from. */
@@ -132,6 +134,7 @@ export function allot(
   { budget, room, followsUse }: Terms,
 ): { ledger: Ledger; lacking: Map<string, bigint> } {
   const version = (before?.version ?? 0) + 1;
+  const demands = new Map<string, string>();
   const entries = new Map(
     seats.map((seat) => [seat, { limit: new Map<string, string>(), reserved: new Map<string, string>() }]),
   );
@@ -159,6 +162,11 @@ export function allot(
       if (shared.over) over.add(key);
     }
     if (short > 0n) lacking.set(key, short);
+    if (room.has(key))
+      demands.set(
+        key,
+        formatAmount(key, asked ?? sum(lines.map(({ seat, reserved }) => amountOf(seat.quota, key) ?? reserved))),
+      );
     for (const { seat, limit, reserved } of lines) {
       if (limit === undefined) continue;
       entries.get(seat)?.limit.set(key, formatAmount(key, limit));
@@ -181,6 +189,7 @@ export function allot(
       version,
       budget: Object.fromEntries(totals),
       shares: Object.fromEntries(shares),
+      asked: Object.fromEntries(demands),
       over: exceeded.length > 0 ? exceeded : undefined,
     },
     lacking,

@@ -51,6 +51,7 @@ export type Move = z.output<typeof move>;
 export const rollbackPlan = z.object({
   to: z.int(),
   regained: z.array(z.string()).describe('Access that it would give back'),
+  cautions: z.array(z.string()).describe('An expiry that it would set, and protection that it would lift'),
   clusters: z.array(clusterPlan).describe('Those that it would leave, or keep although no longer chosen'),
   namespace: z.string(),
 });

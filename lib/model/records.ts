@@ -99,6 +99,8 @@ export interface Head extends Owner, Announcing, Pausable {
   clusters: string[];
   /** Those of its clusters that it has consent to leave. */
   leaving: string[];
+  /** Those that it is leaving only because they are being drained, and keeps if that is called off. */
+  drained?: string[];
   /** Clusters where its objects stay when it leaves, and which it does not join again. */
   released?: string[];
   phase: CloudPhase;

@@ -35,6 +35,8 @@ export interface Rollout {
   since: number;
   /** When the step's soak began. */
   healthyAt?: number;
+  /** When the step's soak was first broken. */
+  shakenAt?: number;
   halted?: string;
 }
 
@@ -104,8 +106,13 @@ export function advance(rollout: Rollout, clusters: readonly Participant[], now:
     return { ...rollout, halted: `not healthy within the timeout of ${roughly(timeout)}: ${named(busy)}` };
   }
 
+  const broken = busy.length > 0 && healthyAt !== undefined;
+  if (broken && now - (rollout.shakenAt ?? now) > timeout)
+    return { ...rollout, halted: `not steadily healthy within the timeout of ${roughly(timeout)}: ${named(busy)}` };
+  if (broken) return { ...rollout, since: now, shakenAt: rollout.shakenAt ?? now, healthyAt: undefined };
+
   const next = waiting.filter((each) => each.step <= step).slice(0, Math.max(0, maxParallel - busy.length));
-  if (next.length > 0 || (busy.length > 0 && healthyAt !== undefined)) {
+  if (next.length > 0) {
     return {
       ...rollout,
       admitted: [...rollout.admitted, ...next.map(({ name }) => name)],
@@ -118,7 +125,7 @@ export function advance(rollout: Rollout, clusters: readonly Participant[], now:
   const soaks = clusters.some((each) => each.step === step) && now < (healthyAt ?? now) + soak;
   if (soaks) return { ...rollout, healthyAt: healthyAt ?? now };
   return advance(
-    { ...rollout, step: Math.min(...waiting.map((each) => each.step)), healthyAt: undefined },
+    { ...rollout, step: Math.min(...waiting.map((each) => each.step)), healthyAt: undefined, shakenAt: undefined },
     clusters,
     now,
   );

@@ -55,7 +55,8 @@ function leastShare(pool: bigint, among: bigint, unit: bigint): bigint {
   return share === 0n && 5n * (among - 1n) * unit <= pool ? unit : share;
 }
 
-const isNear = ({ limit, used }: Demand) => used > 0n && 3n * used >= 2n * limit;
+/** Past half, one more pod of the size that it runs may no longer fit. */
+const isNear = ({ limit, used }: Demand) => 2n * used > limit;
 
 /** The limits that the clusters should have. They are the present ones unless there is good reason to move. */
 export function targetsFor(pool: bigint, demands: readonly Demand[], unit: bigint): bigint[] {
@@ -67,7 +68,8 @@ export function targetsFor(pool: bigint, demands: readonly Demand[], unit: bigin
       ? limits
       : divide(pool, uses, unit).map((part, index) => least(part, limits[index] ?? 0n));
 
-  const floor = leastShare(pool, BigInt(demands.length), unit);
+  const slack = 4n * sum(uses) < pool && spare >= BigInt(demands.length) * unit;
+  const floor = most(leastShare(pool, BigInt(demands.length), unit), slack ? unit : 0n);
   const lacking = uses.map((used) => most(0n, floor - used));
   const topUps = sum(lacking) <= spare ? lacking : divide(spare, lacking, unit);
   const rest = spare - sum(topUps);

@@ -130,7 +130,7 @@ export const tenant = z
     message: z.string(),
     protected: z.boolean(),
     holds: z.enum(['namespace', 'adopted namespace', 'nothing']),
-    onlyHere: z.boolean().describe('It is on no other cluster'),
+    onlyHere: z.boolean().describe('It is Ready on no other cluster'),
   })
   .meta({ id: 'Tenant' });
 export type Tenant = z.output<typeof tenant>;

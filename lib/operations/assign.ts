@@ -19,7 +19,9 @@ export function inputsHash(head: Head, project: ProjectSpec, { name, labels }: L
   const { applied, ledger } = head;
   const share = own(ledger?.shares, name)?.version;
   return digest(
-    applied ? [applied.revision.number, applied.identities, project, labels, share, isHeld(head, name)] : 'no access',
+    applied
+      ? [applied.revision.number, applied.identities, project, labels, share, isHeld(head, name), head.expiry?.at]
+      : 'no access',
   );
 }
 

@@ -44,8 +44,11 @@ export async function documentsFor(
     kept?.namespace === applied.namespace ? store.revisions.read(head, kept) : undefined,
   ]);
   const terms = { budget: document.spec.budget, share: own(head.ledger?.shares, cluster.name) };
-  // A key that has moved from the budget to the quota has no share any more, and must not go without a limit.
-  const moved = without(specOn(document.spec, cluster).quota ?? {}, (key) => own(old?.spec.budget, key) === undefined);
+  // A key that has left the budget has no share any more, and keeps the limit that it has.
+  const moved = without(
+    { ...specOn(document.spec, cluster).quota, ...lease.placement.quota?.hard },
+    (key) => own(old?.spec.budget, key) === undefined,
+  );
   const earlier = old && withShare(withQuota(old, cluster, moved), cluster, terms);
   return { newest: withShare(document, cluster, terms), earlier, share: terms.share, salt };
 }

@@ -5,7 +5,7 @@ import type { CloudId } from '../model/names.ts';
 import { cloudName } from '../model/names.ts';
 import { clusterStatusOf, hasLeft } from '../model/phase.ts';
 import type { ClusterRecord, Head } from '../model/records.ts';
-import { holdsObjects, isProtected } from '../model/records.ts';
+import { holdsObjects, isProtected, isTermination } from '../model/records.ts';
 import type { Operation } from '../model/status.ts';
 import { listOf } from '../model/text.ts';
 import type { Tenant } from '../model/views.ts';
@@ -61,13 +61,18 @@ export async function tenantsOf(store: Store, cluster: ClusterRecord): Promise<T
   return heads.flatMap((head): Tenant[] => {
     const placement = byOwner.get(head.id);
     const joins =
-      head.intent?.type === 'apply' &&
+      !isTermination(head.intent) &&
       withChosen(head, projects.get(head.project)?.spec ?? {}, [cluster]).head.clusters.includes(cluster.name);
     if (!(joins || head.clusters.includes(cluster.name)) || hasLeft(head, cluster.name, placement)) return [];
-    const { phase, message } = clusterStatusOf(head, cluster.name, placement);
+    const status = clusterStatusOf(head, cluster.name, placement);
+    const { phase } = status;
+    const message =
+      head.intent?.type === 'stop' && !placement
+        ? 'it is stopped, and joins no cluster until it is applied again'
+        : status.message;
     const holds = !holdsObjects(placement) ? 'nothing' : placement.adopted ? 'adopted namespace' : 'namespace';
     const { namespace } = head.applied?.revision ?? head.latest;
-    const onlyHere = head.clusters.every((name) => name === cluster.name || head.leaving.includes(name));
+    const onlyHere = head.readyClusters <= (phase === 'Ready' ? 1 : 0);
     return [
       {
         project: head.project,

@@ -121,7 +121,17 @@ async function terminating(store: Store, head: Head, intent: Intent): Promise<He
   const expiry = intent.type === 'delete' ? undefined : head.expiry;
   const previous = head.applied?.revision.number ?? head.previous;
   return withPhase(
-    { ...head, applied: undefined, previous, rollout: undefined, expiry, firstCounter, leaving: head.clusters, intent },
+    {
+      ...head,
+      applied: undefined,
+      drained: undefined,
+      previous,
+      rollout: undefined,
+      expiry,
+      firstCounter,
+      leaving: head.clusters,
+      intent,
+    },
     'Terminating',
   );
 }
@@ -130,7 +140,7 @@ async function releasing(_: Store, head: Head, intent: Intent): Promise<Head> {
   if (head.phase === 'Terminating' && head.intent?.type !== 'release') {
     throw new Refusal('conflict', `${cloudName(head)} is being terminated. Stop that first, to release what is left`);
   }
-  return withPhase({ ...head, expiry: undefined, leaving: head.clusters, intent }, 'Terminating');
+  return withPhase({ ...head, expiry: undefined, set: undefined, leaving: head.clusters, intent }, 'Terminating');
 }
 
 async function stopping(_: Store, head: Head, intent: Intent): Promise<Head> {

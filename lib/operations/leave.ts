@@ -21,6 +21,21 @@ export async function forget({ services, lease }: Visit): Promise<Placement | un
   return lease.end(() => undefined);
 }
 
+/** Records what is left, if the termination has given up on this cluster. */
+export async function abandons(
+  { services, lease, head: { intent }, cluster }: Visit,
+  inventory: InventoryEntry[],
+  reason: string,
+): Promise<boolean> {
+  if (!intent || !isTermination(intent) || !intent.abandon?.includes(cluster.name)) return false;
+  await recordAbandoned(
+    services.store,
+    { ...lease.placement, inventory },
+    { actor: intent.actor, operation: intent.id, reason },
+  );
+  return true;
+}
+
 /** One pass at taking a logical cloud off a cluster. Only an empty inventory turns the placement into a tombstone. */
 export async function leave(visit: Visit): Promise<Placement | undefined> {
   const { services, lease, head, cluster } = visit;
@@ -63,15 +78,7 @@ export async function leave(visit: Visit): Promise<Placement | undefined> {
   }
 
   const message = unreachable ?? obstacles(site);
-  const { intent } = head;
-  if (intent && isTermination(intent) && intent.abandon?.includes(cluster.name)) {
-    await recordAbandoned(
-      store,
-      { ...lease.placement, inventory },
-      { actor: intent.actor, operation: intent.id, reason: message },
-    );
-    return forget(visit);
-  }
+  if (await abandons(visit, inventory, message)) return forget(visit);
   const failure =
     unreachable ?? (site.problems.length > 0 ? obstacles({ problems: site.problems, blockers: [] }) : undefined);
   const blockers = orderly([...site.blockers, ...(failure ? unconfirmed(inventory, failure) : [])]);

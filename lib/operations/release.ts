@@ -4,7 +4,7 @@ import { disown } from '../kube/disown.ts';
 import type { Placement } from '../model/records.ts';
 import { assignmentFor } from './assignment.ts';
 import { changed, obstacles } from './conclude.ts';
-import { forget } from './leave.ts';
+import { abandons, forget } from './leave.ts';
 import type { Visit } from './visit.ts';
 import { onSite } from './visit.ts';
 
@@ -23,11 +23,12 @@ export async function release(visit: Visit): Promise<Placement | undefined> {
     await lease.save({ inventory: each.inventory, inputs: undefined, withdrawn: assignment.inputs });
     await disown(each, assignment);
   });
-  if (site.inventory.length === 0) return forget(visit);
+  const message = unreachable ?? `being released: ${obstacles(site)}`;
+  if (site.inventory.length === 0 || (await abandons(visit, site.inventory, message))) return forget(visit);
   return lease.end((placement) =>
     changed(placement, {
       phase: unreachable ? 'Unreachable' : 'Terminating',
-      message: unreachable ?? `being released: ${obstacles(site)}`,
+      message,
       inventory: site.inventory,
       generation: head.generation,
       withdrawn: progress.withdrawn ? assignment.inputs : undefined,

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { Refusal } from '../model/errors.ts';
+import { same } from '../model/json.ts';
 import { namespaceOf } from '../model/logical-cloud.ts';
 import type { CloudId } from '../model/names.ts';
 import { cloudName } from '../model/names.ts';
 import type { ClusterPlan, RollbackPlan } from '../model/plan.ts';
+import { isProtected } from '../model/records.ts';
 import type { Operation } from '../model/status.ts';
 import { listOf } from '../model/text.ts';
 import type { Store } from '../store/store.ts';
@@ -47,11 +49,19 @@ async function targetOf(store: Store, id: CloudId, to: number | undefined) {
     applied,
     document,
   );
-  return { head, number, document, regained };
+  const { expiresAfter, expiresAt } = document.spec;
+  const expires =
+    (expiresAfter ?? expiresAt) &&
+    !same([expiresAfter, expiresAt], [applied?.spec.expiresAfter, applied?.spec.expiresAt]);
+  const cautions = [
+    ...(expires ? [`it is deleted ${expiresAfter ? `after ${expiresAfter}` : `at ${expiresAt}`}`] : []),
+    ...(isProtected(head) && !document.spec.protected ? ['it is no longer protected'] : []),
+  ];
+  return { head, number, document, regained, cautions };
 }
 
 export async function planRollback(services: Services, id: CloudId, to: number | undefined): Promise<RollbackPlan> {
-  const { number, document, regained } = await targetOf(services.store, id, to);
+  const { number, document, regained, cautions } = await targetOf(services.store, id, to);
   const clusters: ClusterPlan[] = [];
   let cursor: string | undefined;
   do {
@@ -59,7 +69,7 @@ export async function planRollback(services: Services, id: CloudId, to: number |
     clusters.push(...page.clusters.filter(({ action }) => action === 'leave' || action === 'unselect'));
     cursor = page.next;
   } while (cursor);
-  return { to: number, regained: regained.slice(0, 1000), clusters, namespace: namespaceOf(document) };
+  return { to: number, regained: regained.slice(0, 1000), cautions, clusters, namespace: namespaceOf(document) };
 }
 
 /** Stores an earlier revision as the newest, and applies that. */

@@ -1,3 +1,4 @@
+import { same } from '../model/json.ts';
 import { LIMITS } from '../model/limits.ts';
 import type { ProjectSpec } from '../model/project.ts';
 import type { Head } from '../model/records.ts';
@@ -30,23 +31,34 @@ export function withChosen(
   return { head: { ...head, clusters: [...head.clusters, ...joining].sort(), leaving }, unchosen };
 }
 
-/** The head leaving each of its clusters that is being drained, or on which it was released. Otherwise the head itself. */
-export function withDepartures(head: Head, clusters: readonly Labelled[]): Head {
-  const present = new Set(head.clusters);
-  const drained = clusters.filter(({ name, drain }) => drain && present.has(name));
-  // A termination has the consent to delete, and promises to.
-  const kept = isTermination(head.intent) ? [] : drained.filter(({ drain }) => drain?.release);
-  const released = [...new Set([...(head.released ?? []), ...kept.map(({ name }) => name)])];
-  const leaving = [
-    ...new Set([...head.leaving, ...released.filter((name) => present.has(name)), ...drained.map(({ name }) => name)]),
-  ];
-  if (leaving.length === head.leaving.length && released.length === (head.released?.length ?? 0)) return head;
-  return { ...head, leaving, released: released.length > 0 ? released : undefined };
-}
-
 export function shuffled<Item>(items: readonly Item[]): Item[] {
   return items
     .map((item) => ({ item, order: Math.random() }))
     .sort((a, b) => a.order - b.order)
     .map(({ item }) => item);
+}
+
+/**
+ * The head leaving each of its clusters that is being drained or on which it was released, and no longer leaving one
+ * whose drain was called off. It returns the head itself when nothing changes.
+ */
+export function withDepartures(head: Head, clusters: readonly Labelled[]): Head {
+  // A termination has the consent to delete, and promises to.
+  if (isTermination(head.intent)) return head;
+  const present = new Set(head.clusters);
+  const given = clusters.filter(({ name }) => present.has(name));
+  const named = (holds: (cluster: Labelled) => unknown) => given.filter(holds).map(({ name }) => name);
+  const released = [...new Set([...(head.released ?? []), ...named(({ drain }) => drain?.release)])];
+  const calledOff = named(({ name, drain }) => !drain && head.drained?.includes(name));
+  const before = head.leaving.filter((name) => !calledOff.includes(name));
+  const newly = named(({ name, drain }) => drain && !before.includes(name));
+  const drained = [...new Set([...(head.drained ?? []).filter((name) => before.includes(name)), ...newly])];
+  const leaving = [...new Set([...before, ...newly, ...released.filter((name) => present.has(name))])];
+  if (same([leaving, released, drained], [head.leaving, head.released ?? [], head.drained ?? []])) return head;
+  return {
+    ...head,
+    leaving,
+    released: released.length > 0 ? released : undefined,
+    drained: drained.length > 0 ? drained : undefined,
+  };
 }

@@ -62,12 +62,14 @@ export async function settle(
     const fleet = await fleetOf(store, head);
     const intent = decide?.(fleet) ?? head.intent;
     const clusters = fleet.clusters.map(({ name }) => name);
+    const drained = head.drained?.filter((name) => clusters.includes(name));
     const readyClusters = fleet.clusters.filter(({ phase }) => phase === 'Ready').length;
     const next: Head = {
       ...head,
       intent,
       clusters,
       leaving: head.leaving.filter((name) => clusters.includes(name)),
+      drained: drained?.length ? drained : undefined,
       readyClusters,
       ledger: ledgerOn(head, clusters),
       rollout: head.rollout?.halted && readyClusters === clusters.length ? undefined : head.rollout,

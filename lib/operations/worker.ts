@@ -44,6 +44,7 @@ function carryOut(visit: Visit): Promise<Placement | undefined> {
   const { head, cluster, lease, pause } = visit;
   if (head.leaving.includes(cluster.name)) {
     if (isReleasing(head, cluster.name)) return release(visit);
+    if (head.drained?.includes(cluster.name) && !cluster.drain) return lease.end((placement) => placement);
     if (!pause || isTermination(head.intent) || cluster.drain || lease.placement.inventory.length === 0)
       return leave(visit);
   }

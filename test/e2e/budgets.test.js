@@ -110,6 +110,7 @@ test("a project's ceiling holds under concurrent applies and as clusters join, a
     undefined,
   ]);
 
+  expect((await host.tryApply(asking(first, 4))).stderr).toContain(`${first} on b is Failed`);
   await host.apply(asking(second, 1));
   await host.must('reconcile');
   expect([await limitsOf(first, 'pods'), await limitsOf(second, 'pods')]).toEqual([

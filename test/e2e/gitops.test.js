@@ -31,7 +31,7 @@ test.concurrent('a logical cloud whose file has gone is always reported, and del
   });
   expect(await phaseOf(gone)).toBe('Active');
 
-  expect(await host.tryApply(...input, '--prune', '--yes')).toMatchObject({
+  expect(await host.tryApply(...input, '--prune', '--allow-prune')).toMatchObject({
     code: 1,
     stdout: expect.stringContaining(`${gone} is deleted`),
     stderr: expect.stringContaining('is protected and stays'),

@@ -45,7 +45,7 @@ describe('with two clusters', () => {
   test.concurrent('a protected logical cloud is released with its objects and tokens, and can be adopted again', async () => {
     const name = unique();
     const spec = { protected: true, members: [alice], quota: { pods: 3 }, manifests: [configMap('kept')] };
-    await host.apply(cloud(`platform/${name}`, spec));
+    await host.apply(cloud(`platform/${name}`, { ...spec, members: [alice, user('leaver', 'view')] }));
     const member = await host.as(`platform/${name}`, 'alice');
     const uids = async () =>
       (await a.get(`-n ${name} quota,netpol,rolebinding,configmap`)).items.map(({ metadata }) => metadata.uid);
@@ -67,7 +67,7 @@ describe('with two clusters', () => {
     await member.must('get configmap kept');
 
     await host.apply(cloud(`platform/${name}`, { ...spec, adopt: true, network: { isolated: true } }));
-    expect(await uids()).toEqual(before);
+    expect([await uids(), await a.can(`list pods -n ${name} --as leaver`)]).toEqual([before.toSpliced(3, 1), false]);
     expect((await member.attempt('get configmap kept')).stderr).toContain('Forbidden');
   });
 
@@ -214,7 +214,7 @@ describe('one after the other', () => {
     expect(code).toBe(1);
     expect(stderr).toContain(`It DELETES these namespaces and everything in them:\n  ${plain} (`);
     expect(stderr).toContain(`These are PROTECTED, and it DELETES their namespaces too:\n  ${guarded} (`);
-    expect(stderr).toContain(`These are on no other cluster:\n  ${guarded} (`);
+    expect(stderr).toContain(`These are Ready on no other cluster:\n  ${guarded} (`);
     expect((await host.api('POST', '/v1/clusters/b/drain', { logicalClouds: [plain] })).body.detail).toContain(
       `${guarded} joined b`,
     );
@@ -232,6 +232,26 @@ describe('one after the other', () => {
     expect(items.map(({ metadata, status }) => [status.phase, metadata.labels['logicloud/owner']])).toEqual(
       Array(3).fill(['Active', undefined]),
     );
+  });
+
+  test('a drain that is called off before it reaches the cluster deletes nothing, and a release there can be abandoned', async () => {
+    const name = unique();
+    await host.apply(cloud(name, { ...on('a', 'b'), protected: true }));
+    await host.tryApply(cloud(name, { protected: true }));
+    host.fronts.b.fault = faults.down;
+    expect((await host.attempt('cluster drain b --yes')).code).toBe(3);
+    await host.attempt('cluster drain b --cancel');
+    host.fronts.b.reset();
+    await host.attempt('reconcile');
+    expect([(await b.get(`namespace ${name}`)).status.phase, (await host.on(name, 'b')).phase]).toEqual([
+      'Active',
+      'Unselected',
+    ]);
+
+    await host.tryApply(cloud(name));
+    host.fronts.b.fault = faults.down;
+    await host.attempt(`release ${name} --cluster b --yes`);
+    expect((await host.must(`delete ${name} --yes --abandon b`)).stdout).toContain('Abandoned b');
   });
 
   test('cluster wait gives up at its timeout, and names what is not Ready', async () => {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { ailmentOf } from '../../lib/kube/health.ts';
 import { narrowedRules } from '../../lib/kube/rules.ts';
+import { advance, startRollout } from '../../lib/model/rollout.ts';
 import { awaited, outcomeOf, pollSeconds } from '../../lib/operations/outcome.ts';
 
 test('narrowed rules allow exactly what both the old and the new rules allow', () => {
@@ -134,4 +135,14 @@ describe('how long an execution waits', () => {
     expect(polls.length).toBeLessThan(200);
     expect(outcomeOf(stuck, intent('terminate'))).toMatchObject({ status: 'Running', leftToSweep: true });
   });
+});
+
+test('a canary that keeps breaking its soak halts the rollout', () => {
+  let rollout = { ...startRollout({ steps: ['env=dev'], soak: '5m', timeout: '10m' }, 2), since: 0 };
+  let minute = 0;
+  for (; !rollout.halted && minute < 100; minute++) {
+    const canary = { name: 'a', step: 0, state: minute % 4 === 0 ? 'healthy' : 'busy', message: '' };
+    rollout = advance(rollout, [canary, { name: 'b', step: 1, state: 'busy', message: '' }], minute * 60_000);
+  }
+  expect([rollout.admitted, rollout.halted]).toEqual([['a'], 'not steadily healthy within the timeout of 10m: a']);
 });

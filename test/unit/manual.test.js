@@ -29,7 +29,12 @@ test('the JSON Schema for editors accepts them and the examples, and refuses a m
 
 test('every link leads to a page, and to a heading that it has', () => {
   const anchorsOf = (text) =>
-    [...text.matchAll(/^#+ (.*)/gm)].map(([, heading]) => heading.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+    [...text.matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
   const links = pages.flatMap((page) =>
     [...read(page).matchAll(/\]\(([^)#]*)(?:#([^)]*))?\)/g)].map(([, file, anchor]) => ({
       target: file ? join(dirname(page), file) : page,

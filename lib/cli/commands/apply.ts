@@ -15,7 +15,7 @@ import { Progress } from '../output/progress.ts';
 import { print, printJson, tell, warn } from '../output/terminal.ts';
 import { AT_ONCE, idOf, located, review } from '../review.ts';
 import type { SetOptions } from '../sets.ts';
-import { consentToPrune, goneFrom } from '../sets.ts';
+import { consentToPrune, goneFrom, unexpired } from '../sets.ts';
 
 export interface ApplyOptions extends SetOptions {
   filename: string[];
@@ -33,12 +33,13 @@ const TURN = 3 * SECOND;
 export async function apply(options: ApplyOptions): Promise<Exit> {
   const documents = await loadDocuments(options.filename);
   const client = new Client();
-  const { projects, clusters, clouds } = await review(client, documents, { live: false });
+  const { projects, clusters, clouds } = await review(client, unexpired(documents, options), { live: false });
   const pruning = await consentToPrune(
     await goneFrom(
       client,
       clouds.map(({ plan }) => plan),
       options,
+      documents,
     ),
     options,
   );

@@ -43,7 +43,9 @@ export async function rollback(
 ): Promise<Exit> {
   const client = new Client();
   const plan = await client.send<RollbackPlan>('POST', cloudPath(id, '/rollback/plan'), { to: options.to });
-  const { to, regained } = plan;
+  const { to, regained, cautions } = plan;
+  if (cautions.length > 0)
+    await confirm([`With revision ${to} of ${cloudName(id)}, ${cautions.join(' and ')}.`], options.yes);
   if (regained.length > 0)
     await confirm(
       [

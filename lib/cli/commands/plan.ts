@@ -13,7 +13,7 @@ import { fieldLine, hasChanges, line, planLines } from '../output/plan-view.ts';
 import { print, printJson } from '../output/terminal.ts';
 import { AT_ONCE, review } from '../review.ts';
 import type { Gone, SetOptions } from '../sets.ts';
-import { describeGone, goneFrom } from '../sets.ts';
+import { describeGone, goneFrom, unexpired } from '../sets.ts';
 
 async function planProject(client: Client, { metadata, spec = {} }: Project): Promise<DocumentPlan> {
   const stored = await unlessMissing(client.get<ProjectView>(`/v1/projects/${metadata.name}`));
@@ -66,7 +66,7 @@ export async function plan(
 ): Promise<Exit> {
   const documents = await loadDocuments(options.filename);
   const client = new Client();
-  const reviewed = await review(client, documents, { live: true, reclaim: options.reclaim });
+  const reviewed = await review(client, unexpired(documents, options), { live: true, reclaim: options.reclaim });
   const projects = await pMap(
     reviewed.projects,
     async ({ document }) => ({ name: document.metadata.name, ...(await planProject(client, document)) }),
@@ -74,7 +74,7 @@ export async function plan(
   );
   const clusters = reviewed.clusters.map((each) => ({ name: each.document.metadata.name, ...each.plan }));
   const logicalClouds = reviewed.clouds.map((each) => each.plan);
-  const gone = await goneFrom(client, logicalClouds, options);
+  const gone = await goneFrom(client, logicalClouds, options, documents);
   const inInput = new Set(logicalClouds.map(cloudName));
   const pages = reviewed.assumed
     ? await client.pages<{ items: Move[]; next?: string }>('POST', '/v1/plan/moves', reviewed.assumed)

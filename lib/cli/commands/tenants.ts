@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../model/duration.ts';
+import { Refusal } from '../../model/errors.ts';
 import { cloudName } from '../../model/names.ts';
 import type { Operation } from '../../model/status.ts';
 import { count } from '../../model/text.ts';
@@ -9,7 +10,7 @@ import { confirm } from '../consent.ts';
 import type { Exit } from '../exit.ts';
 import { EXIT } from '../exit.ts';
 import { awaitOperation, poll } from '../follow.ts';
-import { oneLine, print, printJson, tell, warn } from '../output/terminal.ts';
+import { oneLine, print, printJson, tell } from '../output/terminal.ts';
 import type { Waiting } from './operations.ts';
 import { reportSweep } from './operations.ts';
 
@@ -42,7 +43,8 @@ export async function awaitTenants(cluster: string, { timeout, output }: Waiting
   const behind = behindIn(tenants);
   const ready = tenants.filter(({ phase }) => phase === 'Ready');
   reportBehind(cluster, behind);
-  if (ready.length + behind.length === 0) warn(`no logical cloud chooses ${cluster}; check its labels`);
+  if (ready.length + behind.length === 0)
+    throw new Refusal('conflict', `no logical cloud chooses ${cluster}, so none has moved there; check its labels`);
   if (output) printJson(tenants);
   else if (behind.length === 0) print(`${count(ready.length, 'logical cloud')} Ready on ${cluster}`);
   return behind.length === 0 ? EXIT.done : EXIT.failed;
@@ -81,7 +83,7 @@ function consequences(cluster: string, tenants: readonly Tenant[], release: bool
   return [
     `Draining ${cluster} takes ${count(tenants.length, 'logical cloud')} off it.`,
     ...effects,
-    ...group('These are on no other cluster:', ({ onlyHere }) => onlyHere),
+    ...group('These are Ready on no other cluster:', ({ onlyHere }) => onlyHere),
     'None can join it afterwards.',
   ];
 }
@@ -99,7 +101,7 @@ export async function drain(
       await client.send<Operation>('DELETE', path),
       Date.now() + options.timeout,
     );
-    tell(`Logical clouds can join ${cluster} again.`);
+    tell(`Logical clouds can join ${cluster} again, but for those that were released on it.`);
     return reportSweep(sweep, options, { done: 'None has joined it', unreachable: 'A later sweep finishes it.' });
   }
 

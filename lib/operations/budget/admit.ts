@@ -66,10 +66,14 @@ export async function seatsAhead(
 export function ledgerWithin(project: Ceiling, head: Head | undefined, spec: Spec, seats: readonly Seat[]): Ledger {
   const terms = { budget: spec.budget ?? {}, room: roomIn(project, head?.id ?? ''), followsUse: false };
   const { ledger, lacking } = allot(head?.ledger, seats, terms);
-  const message = describeShortfall(project, lacking);
+  // One that asks for no more than before is let in, as it may be taking access away. One that fits once its own cuts are in force is too.
+  const isTooMuch = (key: string) =>
+    (amountOf(ledger.asked, key) ?? 0n) >
+    most(terms.room.get(key) ?? 0n, (head?.applied && amountOf(head.ledger?.asked, key)) || 0n);
+  const message = describeShortfall(project, new Map([...lacking].filter(([key]) => isTooMuch(key))));
   const field = [...lacking.keys()].some((key) => own(spec.budget, key) !== undefined) ? 'budget' : 'quota';
   if (message) throw Refusal.of('over-budget', [{ path: ['spec', field], message }]);
-  return ledger;
+  return { ...ledger, shortfall: describeShortfall(project, lacking) };
 }
 
 export async function admit(store: Store, head: Head, spec: Spec, project: ProjectSpec): Promise<Ledger | undefined> {
