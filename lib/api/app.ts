@@ -49,7 +49,7 @@ async function serve(route: Route, context: Served): Promise<Response> {
   const { req, env } = context;
   for (const name of parametersIn(route.path)) {
     const value = req.param(name) ?? '';
-    checkedName(name === 'operation' ? value.toLowerCase() : value);
+    if (name !== 'node') checkedName(name === 'operation' ? value.toLowerCase() : value);
   }
   const ifMatch = req.header('if-match');
   if (ifMatch !== undefined && !route.guarded && route.method !== 'GET')

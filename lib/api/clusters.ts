@@ -1,34 +1,63 @@
+import pMap from 'p-map';
 import * as z from 'zod';
 import { cluster } from '../model/cluster.ts';
 import { MASK } from '../model/names.ts';
 import { pausesIn } from '../model/pause.ts';
 import { documentPlan } from '../model/plan.ts';
+import { providerIn } from '../model/providers.ts';
 import type { ClusterRecord } from '../model/records.ts';
 import { type ClusterView, clusterView, type Outcome, pageOf, removedCluster } from '../model/views.ts';
+import { capacityOf } from '../operations/clusters/capacity.ts';
 import { requireCluster } from '../operations/lookup.ts';
 import { planCluster, putCluster } from '../operations/register.ts';
 import { removeCluster } from '../operations/unregister.ts';
-import { SHELVES } from '../store/store.ts';
+import { SHELVES, type Store } from '../store/store.ts';
 import { document, flag, paging, route } from './route.ts';
 
 const path = '/v1/clusters/{cluster}';
 const body = document('Cluster', cluster);
 
-function viewOf(record: ClusterRecord, outcome?: Outcome): ClusterView {
-  const { name, description, labels, proxyUrl, version, server, uid, kubernetesVersion, lost, strays = [] } = record;
+async function viewOf(store: Store, record: ClusterRecord, outcome?: Outcome): Promise<ClusterView> {
+  const {
+    eks,
+    gke,
+    magnum,
+    made,
+    name,
+    description,
+    labels,
+    proxyUrl,
+    version,
+    server,
+    uid,
+    kubernetesVersion,
+    lost,
+    strays = [],
+  } = record;
   return {
     apiVersion: 'logicloud/v1',
     kind: 'Cluster',
     metadata: { name, description, labels },
-    spec: { ...(record.eks ? { eks: record.eks } : { kubeconfig: { inline: MASK } }), proxyUrl },
+    spec: {
+      kubeconfig: providerIn(record) ? undefined : { inline: MASK },
+      eks,
+      gke,
+      magnum,
+      proxyUrl,
+      template: made?.template,
+      nodeCount: made?.nodeCount,
+    },
     status: {
       version,
       server,
       uid,
       kubernetesVersion,
-      reachable: !lost,
+      reachable: !lost && uid !== '',
       lostAt: lost?.since,
-      message: lost?.message,
+      message: made?.message ?? lost?.message,
+      state: made?.state,
+      operation: made?.job,
+      ...(await capacityOf(store, record)),
       strays,
       drain: record.drain,
       pauses: pausesIn(record),
@@ -61,7 +90,7 @@ export const clusterRoutes = [
     },
     async ({ services, query }) => {
       const { items, next } = await services.store.clusters.page(SHELVES.clusters, query.cursor, query.limit);
-      return { body: { items: items.map((each) => viewOf(each)), next } };
+      return { body: { items: await pMap(items, (each) => viewOf(services.store, each), { concurrency: 25 }), next } };
     },
   ),
   route(
@@ -74,7 +103,7 @@ export const clusterRoutes = [
     },
     async ({ services, param }) => {
       const record = await requireCluster(services.store, param('cluster'));
-      return { body: viewOf(record), version: record.version };
+      return { body: await viewOf(services.store, record), version: record.version };
     },
   ),
   route(
@@ -82,7 +111,7 @@ export const clusterRoutes = [
       method: 'PUT',
       path,
       id: 'putCluster',
-      summary: 'Register a cluster, or replace its credentials and labels',
+      summary: 'Register or create a cluster, or replace its credentials and labels',
       statuses: [200, 201],
       guarded: true,
       body,
@@ -90,7 +119,11 @@ export const clusterRoutes = [
     },
     async ({ services, body: given, write }) => {
       const { record, outcome } = await putCluster(services, given, write);
-      return { body: viewOf(record, outcome), version: record.version, status: outcome === 'created' ? 201 : 200 };
+      return {
+        body: await viewOf(services.store, record, outcome),
+        version: record.version,
+        status: outcome === 'created' ? 201 : 200,
+      };
     },
   ),
   route(

@@ -9,7 +9,7 @@ import type { Services } from '../operations/services.ts';
 export interface Call {
   services: Services;
   /** A name in the path, already checked. */
-  param(name: 'project' | 'logicalCloud' | 'cluster' | 'member' | 'operation'): string;
+  param(name: 'project' | 'logicalCloud' | 'cluster' | 'template' | 'node' | 'member' | 'operation'): string;
   query: unknown;
   body: unknown;
   write: Write;
@@ -92,7 +92,9 @@ export function document<Kind extends Document['kind']>(
   kind: Kind,
   schema: z.ZodType,
 ): BodyReader<Extract<Document, { kind: Kind }>> {
-  const nameIn = ({ LogicalCloud: 'logicalCloud', Project: 'project', Cluster: 'cluster' } as const)[kind];
+  const nameIn = (
+    { LogicalCloud: 'logicalCloud', Project: 'project', Cluster: 'cluster', ClusterTemplate: 'template' } as const
+  )[kind];
   return {
     schema,
     read({ body, param }) {

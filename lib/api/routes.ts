@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { cloudRoutes } from './clouds.ts';
 import { clusterRoutes } from './clusters.ts';
+import { lifecycleRoutes } from './lifecycle.ts';
 import { memberRoutes } from './members.ts';
 import { moveRoutes } from './moves.ts';
+import { nodeRoutes } from './nodes.ts';
 import { describeApi } from './openapi.ts';
 import { operationRoutes } from './operations.ts';
 import { pauseRoutes } from './pauses.ts';
@@ -19,6 +21,8 @@ export const ROUTES: readonly Route[] = [
   ...planRoutes,
   ...pauseRoutes,
   ...moveRoutes,
+  ...lifecycleRoutes,
+  ...nodeRoutes,
   route(
     {
       method: 'GET',

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type { Cluster } from '../model/cluster.ts';
+import type { ClusterTemplate } from '../model/cluster-template.ts';
 import type { Document } from '../model/document.ts';
 import type { LogicalCloud } from '../model/logical-cloud.ts';
 import { type CloudId, DEFAULT_PROJECT } from '../model/names.ts';
@@ -14,6 +15,7 @@ export const AT_ONCE = { concurrency: 8 };
 export interface Review {
   projects: Loaded<Project>[];
   clusters: (Loaded<Cluster> & { plan: DocumentPlan })[];
+  templates: (Loaded<ClusterTemplate> & { plan: DocumentPlan })[];
   clouds: (Loaded<LogicalCloud> & { plan: CloudPlan })[];
   /** The Projects and Clusters of the input, as the plan routes take them. Undefined if there are none. */
   assumed: object | undefined;
@@ -71,10 +73,17 @@ export async function review(
     return (await pMap(some, ask, AT_ONCE)).flat();
   }
 
-  const [plannedClusters, clouds] = await Promise.all([
-    planned(clusters, (document) =>
-      client.send<DocumentPlan>('POST', `/v1/clusters/${document.metadata.name}/plan`, document),
+  const given = ofKind(all, 'ClusterTemplate');
+  const [templates, plannedClusters, clouds] = await Promise.all([
+    planned(given, (document) =>
+      client.send<DocumentPlan>('POST', `/v1/cluster-templates/${document.metadata.name}/plan`, document),
     ),
+    planned(clusters, (document) => {
+      const template = given.find((each) => each.document.metadata.name === document.spec.template)?.document;
+      return template
+        ? client.send<DocumentPlan>('POST', '/v1/plan/cluster', { document, template })
+        : client.send<DocumentPlan>('POST', `/v1/clusters/${document.metadata.name}/plan`, document);
+    }),
     planned(ofKind(all, 'LogicalCloud'), (document) =>
       assumed
         ? client.whole<CloudPlan>('POST', '/v1/plan', { ...assumed, document }, query)
@@ -82,5 +91,5 @@ export async function review(
     ),
   ]);
   if (errors.length > 0) throw new InputError(errors.sort().join('\n'));
-  return { projects, clusters: plannedClusters, clouds, assumed };
+  return { projects, templates, clusters: plannedClusters, clouds, assumed };
 }

@@ -11,6 +11,8 @@ export const READ = [
   'v1/principal',
   'v1/clusters',
   'v1/clusters/*',
+  'v1/cluster-templates',
+  'v1/cluster-templates/*',
   'v1/projects',
   'v1/projects/*',
   'v1/projects/*/operations',
@@ -23,7 +25,9 @@ export const READ = [
 
 export const PLAN = [
   ...READ,
-  ...[`${CLOUD}/plan`, 'v1/clusters/*/plan', 'v1/plan', 'v1/plan/moves'].map((path) => `POST/${path}`),
+  ...[`${CLOUD}/plan`, 'v1/clusters/*/plan', 'v1/cluster-templates/*/plan', 'v1/plan', 'v1/plan/*'].map(
+    (path) => `POST/${path}`,
+  ),
 ];
 
 export function ofProject(project: string): string[] {

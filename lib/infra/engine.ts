@@ -8,7 +8,7 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import * as logs from 'aws-cdk-lib/aws-logs';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { eksStatements } from '../model/eks-policy.ts';
+import { eksStatements, provisioningStatements } from '../model/eks-policy.ts';
 import {
   environmentOf,
   FUNCTION_NAMES,
@@ -87,6 +87,10 @@ export class Engine extends Construct {
     const { assumableRoleArns = ['', '*/'].map((path) => `arn:${Aws.PARTITION}:iam::*:role/${path}logicloud-*`) } =
       this.props;
     for (const statement of eksStatements(`${inAccount}:cluster/*`, `${inAccount}:access-entry/*`))
+      role.addToPolicy(iam.PolicyStatement.fromJson(statement));
+    for (const statement of this.props.eksRoleArns?.length
+      ? provisioningStatements(inAccount, this.props.eksRoleArns)
+      : [])
       role.addToPolicy(iam.PolicyStatement.fromJson(statement));
     if (assumableRoleArns.length > 0)
       role.addToPolicy(new iam.PolicyStatement({ actions: ['sts:AssumeRole'], resources: [...assumableRoleArns] }));

@@ -25,6 +25,8 @@ export interface LogicloudProps {
   /** The roles that a Cluster's `eks.roleArn` may name. Default: roles named `logicloud-*` in any account. */
   readonly assumableRoleArns?: readonly string[];
 
+  /** Lets Logicloud create EKS clusters in this account, with these roles for control planes and nodes. Default: it cannot. */
+  readonly eksRoleArns?: readonly string[];
   /** Makes the API private: it answers only through these execute-api endpoints. Default: a public, regional API. */
   readonly apiVpcEndpoints?: readonly IVpcEndpoint[];
   /** Lets the other accounts of this organisation call the API, with whatever their own IAM policies allow. */

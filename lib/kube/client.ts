@@ -121,10 +121,19 @@ export class Kube {
   }
 
   /** Every match, or an error: a list that expires part-way is started again and never returned in part. */
-  async list(collection: Collection, labelSelector?: string): Promise<KubeObject[]> {
+  list(collection: Collection, labelSelector?: string): Promise<KubeObject[]> {
+    return this.listAs(collection, (object) => object, labelSelector);
+  }
+
+  /** The same, keeping only what `keep` makes of each, so that a long list of large objects is never held whole. */
+  async listAs<Kept>(
+    collection: Collection,
+    keep: (object: KubeObject) => Kept,
+    labelSelector?: string,
+  ): Promise<Kept[]> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.pages(collection, { labelSelector }, Number.POSITIVE_INFINITY);
+        return await this.pages(collection, keep, { labelSelector }, Number.POSITIVE_INFINITY);
       } catch (error) {
         if (!isRejected(error, 410) || attempt === 3) throw error;
       }
@@ -133,17 +142,18 @@ export class Kube {
 
   /** The metadata of the first few objects. It is empty only if there are none. */
   sample(collection: Collection, most: number): Promise<KubeObject[]> {
-    return this.pages(collection, {}, most, METADATA_ONLY);
+    return this.pages(collection, (object) => object, {}, most, METADATA_ONLY);
   }
 
-  private async pages(
+  private async pages<Kept>(
     collection: Collection,
+    keep: (object: KubeObject) => Kept,
     query: Record<string, string | undefined>,
     most: number,
     accept?: string,
   ) {
     const { apiVersion, kind, plural, namespace } = collection;
-    const objects: KubeObject[] = [];
+    const objects: Kept[] = [];
     let next: string | undefined;
     do {
       const path = pathOf(
@@ -152,7 +162,8 @@ export class Kube {
       );
       const page = await this.request({ method: 'GET', path, accept });
       if (!('items' in page)) throw new Unreachable(NOT_KUBERNETES);
-      for (const item of listAt(page, 'items').filter(isFields)) objects.push(asObject({ ...item, apiVersion, kind }));
+      for (const item of listAt(page, 'items').filter(isFields))
+        objects.push(keep(asObject({ ...item, apiVersion, kind })));
       next = textAt(page, 'metadata', 'continue') || undefined;
     } while (next && objects.length < most);
     return objects;

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { messageOf, Refusal, systemCode } from '../model/errors.ts';
 import { type Fields, fieldsAt } from '../model/json.ts';
 import { internalFailure } from '../model/problem.ts';
-import { CLUSTER_ROLE_ENDPOINT, environmentOf, RESUME } from '../model/system.ts';
+import { CLUSTER_ROLE_ENDPOINT, environmentOf, GOOGLE_ENDPOINT, RESUME } from '../model/system.ts';
 import { proxyToApi } from './api-gateway.ts';
 import { callLog } from './calls.ts';
 import { kept, lockFolder, randomSecret } from './data-folder.ts';
@@ -29,8 +29,8 @@ const RESOURCES = {
   clusterRole: 'arn:aws:iam::000000000000:role/you',
 };
 
-/** The user's own settings for reaching EKS and STS. The other services are always this host's. */
-const INHERITED = ['AWS_ENDPOINT_URL', 'AWS_ENDPOINT_URL_EKS', 'AWS_ENDPOINT_URL_STS'];
+/** The user's own settings for reaching EKS, STS and Google. The other services are always this host's. */
+const INHERITED = ['AWS_ENDPOINT_URL', 'AWS_ENDPOINT_URL_EKS', 'AWS_ENDPOINT_URL_STS', GOOGLE_ENDPOINT];
 
 export interface HostOptions {
   port: number;

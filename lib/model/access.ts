@@ -66,17 +66,14 @@ const roleName = checkedText((text) =>
   /^[A-Za-z0-9][\w:.-]{0,199}$/.test(text) ? undefined : `${quote(text)} is not the name of a role`,
 );
 
-export const member = fields(
-  {
-    name,
-    user: subjectName.optional().describe('A user that the cluster already knows'),
-    group: subjectName.optional().describe('A group that the cluster already knows'),
-    iamRole: roleArn.optional().describe('An IAM role, admitted to EKS clusters through an access entry'),
-    roles: z.array(roleName).min(1).max(20),
-    selector: selector.optional(),
-  },
-  ['credential'],
-).refine(
+export const member = fields({
+  name,
+  user: subjectName.optional().describe('A user that the cluster already knows'),
+  group: subjectName.optional().describe('A group that the cluster already knows'),
+  iamRole: roleArn.optional().describe('An IAM role, admitted to EKS clusters through an access entry'),
+  roles: z.array(roleName).min(1).max(20),
+  selector: selector.optional(),
+}).refine(
   (given) => [given.user, given.group, given.iamRole].filter(Boolean).length <= 1,
   'a member has at most one of user, group and iamRole',
 );

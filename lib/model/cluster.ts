@@ -1,7 +1,21 @@
 import * as z from 'zod';
+import { nodeCount } from './cluster-template.ts';
+import type { Problem } from './errors.ts';
 import { type EksCluster, eksCluster } from './iam.ts';
-import { LIMITS } from './limits.ts';
-import { apiVersion, checkedText, description, emptiable, fields, labelKey, labelValue, name } from './schema.ts';
+import { own } from './json.ts';
+import type { GkeCluster, MagnumCluster } from './providers.ts';
+import { fileOrInline, gkeCluster, hasOneSource, magnumCluster } from './providers.ts';
+import {
+  apiVersion,
+  checkedText,
+  description,
+  emptiable,
+  fields,
+  labelKey,
+  labelValue,
+  name,
+  report,
+} from './schema.ts';
 
 export const proxyUrl = checkedText((text) =>
   URL.canParse(text) && ['http:', 'https:', 'socks5:'].includes(new URL(text).protocol)
@@ -14,34 +28,58 @@ export const clusterLabels = z
   .refine((labels) => Object.keys(labels).length <= 100, 'is over the limit of 100 labels');
 
 const kubeconfig = fields({
-  file: z
-    .string()
-    .min(1)
-    .optional()
-    .describe('A path beside the document. The command line reads it; the server refuses it'),
-  inline: z
-    .string()
-    .max(LIMITS.kubeconfigBytes)
-    .optional()
-    .describe('The text of a kubeconfig. ******** keeps the stored one'),
+  ...fileOrInline('a kubeconfig'),
   context: z.string().optional().describe('Default: its current context'),
-}).refine(
-  (given) => (given.file === undefined) !== (given.inline === undefined),
-  'needs exactly one of file and inline',
-);
+}).refine(...hasOneSource);
+
+const spec = fields({
+  kubeconfig: kubeconfig.optional(),
+  eks: eksCluster.optional(),
+  gke: gkeCluster.optional(),
+  magnum: magnumCluster.optional(),
+  proxyUrl: proxyUrl.optional().describe('The way from Logicloud to the cluster'),
+  template: name.optional().describe('A ClusterTemplate, from which Logicloud creates the cluster and keeps it'),
+  nodeCount: nodeCount.optional().describe("Default: the template's"),
+});
+
+function contradictions({
+  kubeconfig: given,
+  eks,
+  gke,
+  magnum,
+  template,
+  nodeCount: nodes,
+}: z.output<typeof spec>): Problem[] {
+  if ([given, eks, gke, magnum].filter(Boolean).length !== 1)
+    return [{ path: [], message: 'needs exactly one of kubeconfig, eks, gke and magnum' }];
+  if (template === undefined) {
+    const { name: _, account, ...shaping } = magnum ?? {};
+    const paths = [
+      ...(nodes === undefined ? [] : [['nodeCount']]),
+      ...Object.keys(shaping).map((key) => ['magnum', key]),
+    ];
+    const problems: Problem[] = paths.map((path) => ({
+      path,
+      message: 'is for a cluster that Logicloud creates from a template',
+    }));
+    return magnum && !account ? [{ path: ['magnum', 'account'], message: 'is required' }, ...problems] : problems;
+  }
+  if (given)
+    return [{ path: ['template'], message: 'goes with eks, gke or magnum, which say where to create the cluster' }];
+  if (own(magnum?.labels, 'kube_tag') !== undefined)
+    return [{ path: ['magnum', 'labels', 'kube_tag'], message: "is set from the template's version" }];
+  return magnum?.account
+    ? [{ path: ['magnum', 'account'], message: "the template's account is used; remove this one" }]
+    : [];
+}
 
 export const cluster = fields({
   apiVersion,
   kind: z.literal('Cluster'),
   metadata: fields({ name, description: description, labels: emptiable(clusterLabels) }),
-  spec: fields(
-    {
-      kubeconfig: kubeconfig.optional(),
-      eks: eksCluster.optional(),
-      proxyUrl: proxyUrl.optional().describe('The way from Logicloud to the cluster'),
-    },
-    ['gke', 'magnum', 'template'],
-  ).refine((given) => !given.kubeconfig !== !given.eks, 'needs exactly one of kubeconfig and eks'),
+  spec: spec.superRefine((given, context) => report(context, contradictions(given)), {
+    when: ({ issues }) => issues.length === 0,
+  }),
 }).meta({ id: 'Cluster' });
 export type Cluster = z.output<typeof cluster>;
 
@@ -59,6 +97,9 @@ export interface Connection extends Endpoint {
   authorization?: string;
   /** In place of stored credentials: tokens are minted for this cluster. */
   eks?: EksCluster;
+  gke?: GkeCluster;
+  /** Where its client certificate comes from. */
+  magnum?: MagnumCluster;
   clientCertificate?: string;
   clientKey?: string;
   /** The Cluster's own `proxyUrl`: it wins over the kubeconfig's, and members never see it. */

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { type Cluster, cluster } from './cluster.ts';
+import type { ClusterTemplate } from './cluster-template.ts';
+import { clusterTemplate } from './cluster-template.ts';
 import { Refusal } from './errors.ts';
 import { isFields, refuseUnfit, without } from './json.ts';
 import { LIMITS } from './limits.ts';
@@ -7,10 +9,11 @@ import { type LogicalCloud, logicalCloud } from './logical-cloud.ts';
 import { type Project, project } from './project.ts';
 import { parse } from './schema.ts';
 
-export type Document = LogicalCloud | Project | Cluster;
+export type Document = LogicalCloud | Project | Cluster | ClusterTemplate;
 
-const SCHEMAS = { LogicalCloud: logicalCloud, Project: project, Cluster: cluster };
-const kinded = z.object({ kind: z.enum(['LogicalCloud', 'Project', 'Cluster']) });
+const SCHEMAS = { LogicalCloud: logicalCloud, Project: project, Cluster: cluster, ClusterTemplate: clusterTemplate };
+export const DOCUMENT_KINDS = ['LogicalCloud', 'Project', 'Cluster', 'ClusterTemplate'] as const;
+const kinded = z.object({ kind: z.enum(DOCUMENT_KINDS) });
 
 export function checkSize(document: unknown): void {
   const bytes = Buffer.byteLength(JSON.stringify(document));

@@ -10,6 +10,11 @@ export function eksStatements(cluster: string, entries: string) {
   };
   return [
     { Effect: 'Allow', Action: ['eks:DescribeCluster', 'eks:ListAccessEntries'], Resource: [cluster] },
+    {
+      Effect: 'Allow',
+      Action: ['eks:DescribeUpdate'],
+      Resource: [cluster, `${cluster.replace(':cluster/', ':nodegroup/')}/*`],
+    },
     { Effect: 'Allow', Action: ['eks:DescribeAccessEntry'], Resource: [entries] },
     { Effect: 'Allow', Action: ['eks:CreateAccessEntry'], Resource: [cluster], Condition: made },
     {
@@ -23,6 +28,47 @@ export function eksStatements(cluster: string, entries: string) {
       Action: ['eks:DeleteAccessEntry'],
       Resource: [entries],
       Condition: { Null: { [`aws:ResourceTag/${INSTALLATION_TAG}`]: 'false' } },
+    },
+  ];
+}
+
+export const MARK_TAG = 'logicloud/mark';
+
+/** What that role needs in order to create clusters. It can change and delete only those that carry its mark. */
+export function provisioningStatements(inAccount: string, passedRoles: readonly string[]) {
+  const made = [`${inAccount}:cluster/*`, `${inAccount}:nodegroup/*`];
+  const marked = (kind: 'Request' | 'Resource') => ({ Null: { [`aws:${kind}Tag/${MARK_TAG}`]: 'false' } });
+  const eks = (...actions: string[]) => actions.map((action) => `eks:${action}`);
+  const changes = eks(
+    'CreateNodegroup',
+    'UpdateClusterVersion',
+    'UpdateNodegroupVersion',
+    'UpdateNodegroupConfig',
+    'DeleteNodegroup',
+    'DeleteCluster',
+  );
+  return [
+    { Effect: 'Allow', Action: eks('CreateCluster'), Resource: ['*'], Condition: marked('Request') },
+    { Effect: 'Allow', Action: eks('TagResource'), Resource: made, Condition: marked('Request') },
+    { Effect: 'Allow', Action: eks('ListNodegroups', 'DescribeNodegroup'), Resource: made },
+    { Effect: 'Allow', Action: changes, Resource: made, Condition: marked('Resource') },
+    {
+      Effect: 'Allow',
+      Action: ['iam:PassRole'],
+      Resource: [...passedRoles],
+      Condition: { StringEquals: { 'iam:PassedToService': 'eks.amazonaws.com' } },
+    },
+    // EKS checks a node group's role, subnets and service-linked role with the caller's rights.
+    {
+      Effect: 'Allow',
+      Action: ['iam:GetRole', 'iam:ListAttachedRolePolicies', 'ec2:DescribeSubnets'],
+      Resource: ['*'],
+    },
+    {
+      Effect: 'Allow',
+      Action: ['iam:CreateServiceLinkedRole'],
+      Resource: ['*'],
+      Condition: { StringEquals: { 'iam:AWSServiceName': ['eks.amazonaws.com', 'eks-nodegroup.amazonaws.com'] } },
     },
   ];
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { cluster } from './cluster.ts';
+import { clusterTemplate } from './cluster-template.ts';
 import { logicalCloud } from './logical-cloud.ts';
 import { project } from './project.ts';
 
@@ -7,6 +8,6 @@ import { project } from './project.ts';
 export function documentSchema(): object {
   return {
     title: 'A Logicloud document',
-    ...z.toJSONSchema(z.union([logicalCloud, project, cluster]), { io: 'input', target: 'draft-7' }),
+    ...z.toJSONSchema(z.union([logicalCloud, project, cluster, clusterTemplate]), { io: 'input', target: 'draft-7' }),
   };
 }

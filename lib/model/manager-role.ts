@@ -38,6 +38,9 @@ export const MANAGER_RULES: readonly ManagerRule[] = [
   { apiGroups: [RBAC_GROUP], resources: ['clusterroles'], resourceNames: BUILT_IN_ROLES, verbs: ['bind'] },
 ];
 
+/** For the registry of nodes. Without it, all else works. */
+export const NODES_RULE: ManagerRule = { apiGroups: [''], resources: ['nodes'], verbs: ['list'] };
+
 /** An access entry overrides a role's mapping in aws-auth, so that has to be read before one is made. */
 export const AWS_AUTH_RULE: ManagerRule = {
   apiGroups: [''],

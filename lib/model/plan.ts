@@ -22,7 +22,9 @@ const clusterPlan = z.object({
   needsConsent: z.boolean().describe('Apply leaves it only when it is named in allowRemoval'),
   changes: z.array(change),
   problems: z.array(z.string()).describe('What an apply would fail on'),
-  warnings: z.array(z.string()).describe('What adopting its namespace may disturb'),
+  warnings: z
+    .array(z.string())
+    .describe('What adopting its namespace may disturb, and what would overcommit the cluster'),
   pause: pause.optional().describe('Until it ends, only access is removed there'),
   unchecked: z.string().optional().describe('Why it could not be compared'),
 });
@@ -42,7 +44,11 @@ export const cloudPlan = z
   .meta({ id: 'Plan' });
 export type CloudPlan = z.output<typeof cloudPlan>;
 
-export const documentPlan = z.object({ definition: definitionChange, fields: z.array(fieldChange) });
+export const documentPlan = z.object({
+  definition: definitionChange,
+  fields: z.array(fieldChange),
+  actions: z.array(z.string()).optional().describe('What would be done at a provider'),
+});
 export type DocumentPlan = z.output<typeof documentPlan>;
 
 export const move = z.object({ logicalCloud: z.string(), cluster: z.string(), action: z.enum(['join', 'unselect']) });

@@ -6,11 +6,10 @@ import { DNS_LABEL, labelKeyFault, labelValueFault, nameFault } from './names.ts
 import { parseSelector } from './selector.ts';
 import { didYouMean, nearest, quote, shortKey } from './text.ts';
 
-/** An object that refuses unknown fields by naming the nearest valid one, and `unsupported` ones by saying so. */
-export function fields<Shape extends z.ZodRawShape>(shape: Shape, unsupported: readonly string[] = []) {
+/** An object that refuses unknown fields by naming the nearest valid one. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   const known = Object.keys(shape);
   const explain = (key: string) => {
-    if (unsupported.includes(key)) return 'this version of Logicloud does not support this field; remove it';
     if (known.length === 0) return 'unknown field; none is expected here';
     const hint = didYouMean(key, known);
     return `unknown field.${hint || ` The nearest is "${nearest(key, known)}"; valid here: ${known.join(', ')}`}`;

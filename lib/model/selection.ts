@@ -6,6 +6,7 @@ export interface Labelled {
   name: string;
   labels: Labels;
   drain?: Drain;
+  made?: { state: string };
 }
 
 /** Every logical cloud leaves the cluster, and none joins it. With `release` their objects stay. */
@@ -22,7 +23,7 @@ export function isAllowed(project: ProjectSpec, cluster: Labelled): boolean {
 export function isSelected(selection: Selection, project: ProjectSpec, cluster: Labelled): boolean {
   const { names, selector } = selection;
   const chosen = names?.includes(cluster.name) || (selector !== undefined && matches(selector, cluster.labels));
-  return chosen && !cluster.drain && isAllowed(project, cluster);
+  return chosen && !cluster.drain && cluster.made?.state !== 'Destroying' && isAllowed(project, cluster);
 }
 
 export function selectedNames(selection: Selection, project: ProjectSpec, clusters: readonly Labelled[]): string[] {

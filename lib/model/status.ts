@@ -52,7 +52,20 @@ export type Finding = z.output<typeof finding>;
 export const operation = z
   .object({
     id: z.string(),
-    type: z.enum(['apply', 'terminate', 'delete', 'release', 'stop', 'revoke', 'reconcile']),
+    type: z.enum([
+      'apply',
+      'terminate',
+      'delete',
+      'release',
+      'stop',
+      'revoke',
+      'reconcile',
+      'create',
+      'update',
+      'destroy',
+      'wait',
+    ]),
+    cluster: z.string().optional().describe('For create, update, destroy and wait, which are operations on a cluster'),
     project: z.string().optional(),
     logicalCloud: z.string().optional(),
     status: z.enum(['Running', 'Succeeded', 'Failed', 'Stopped', 'Superseded']),
@@ -78,7 +91,7 @@ const clusterStatus = z.object({
   quota: quotaUse,
   adopted: z.boolean().optional(),
   held: z
-    .enum(['pause', 'rollout', 'budget'])
+    .enum(['pause', 'rollout', 'budget', 'cluster'])
     .optional()
     .describe('What keeps the applied revision from it, other than a fault'),
   vacant: z.boolean().optional().describe("Logicloud has made nothing there, as when the namespace is somebody else's"),

@@ -2,7 +2,7 @@ import { EVENT_SOURCE, RECONCILE_REQUESTED } from './events.ts';
 
 // The one description of the system. The CDK construct and the local host are both built from it.
 
-export const MACHINES = ['apply', 'terminate', 'reconcile'] as const;
+export const MACHINES = ['apply', 'terminate', 'reconcile', 'cluster'] as const;
 export type MachineName = (typeof MACHINES)[number];
 
 export interface FunctionSpec {
@@ -27,9 +27,10 @@ export const FUNCTIONS = {
   work: { seconds: 600, memoryMb: 1024, key: 'decrypt', clusters: true },
   check: { seconds: 600, memoryMb: 1024, key: 'decrypt', clusters: true },
   finish: { seconds: 120, memoryMb: 512 },
-  'begin-sweep': { seconds: 300, memoryMb: 512, starts: ['apply', 'terminate'], watches: true },
+  'begin-sweep': { seconds: 300, memoryMb: 512, starts: ['apply', 'terminate', 'cluster'], watches: true },
   sweep: { seconds: 300, memoryMb: 1024, key: 'decrypt', clusters: true },
   'finish-sweep': { seconds: 300, memoryMb: 1024, key: 'decrypt', clusters: true },
+  provision: { seconds: 120, memoryMb: 1024, key: 'encrypt and decrypt', starts: ['reconcile'], clusters: true },
 } as const satisfies Record<string, FunctionSpec>;
 export type FunctionName = keyof typeof FUNCTIONS;
 
@@ -42,7 +43,7 @@ export const RULES = [{ source: EVENT_SOURCE, detailType: RECONCILE_REQUESTED, m
 
 /** When an execution of these machines ends in one of these ways, the sweep is started with this input. */
 export const RESUME = {
-  machines: ['apply', 'terminate'],
+  machines: ['apply', 'terminate', 'cluster'],
   statuses: ['FAILED', 'TIMED_OUT', 'ABORTED'],
   input: { resume: true },
 } as const;
@@ -79,6 +80,9 @@ export const VARIABLES: Record<keyof Resources, string> = {
 
 /** Optional: where that role is assumed, when it is not where the roles of other accounts are. */
 export const CLUSTER_ROLE_ENDPOINT = 'LOGICLOUD_CLUSTER_ROLE_ENDPOINT';
+
+/** Optional: one address for all of Google's APIs, as of a stand-in. */
+export const GOOGLE_ENDPOINT = 'LOGICLOUD_GOOGLE_ENDPOINT';
 
 export function environmentOf(resources: Resources): Record<string, string> {
   return Object.fromEntries(

@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { cluster } from './cluster.ts';
+import { clusterTemplate } from './cluster-template.ts';
 import { logicalCloud } from './logical-cloud.ts';
 import { pause } from './pause.ts';
 import { project } from './project.ts';
-import { cloudPhase, cursor, placementPhase } from './status.ts';
+import { cloudPhase, cursor, operation, placementPhase } from './status.ts';
 
 // What the API returns. A document comes back with a `status`, which a PUT may carry and does not read.
 
@@ -38,6 +39,20 @@ export const clusterView = z
       lostAt: z.string().optional(),
       message: z.string().optional(),
       strays: z.array(z.string()).describe('Objects with an owner label that no record accounts for'),
+      state: z
+        .enum(['Creating', 'Updating', 'Destroying', 'Ready', 'Failed'])
+        .optional()
+        .describe('Of a cluster that Logicloud creates'),
+      operation: z.string().optional().describe('The id of its newest operation at the provider'),
+      nodes: z
+        .object({
+          count: z.int(),
+          ready: z.int(),
+          allocatable: z.record(z.string(), z.string()),
+          stale: z.string().optional(),
+        })
+        .optional(),
+      promised: z.record(z.string(), z.string()).describe("Its logical clouds' quotas added up, by resource"),
       drain: z.object({ release: z.boolean(), actor: z.string(), at: z.string() }).optional(),
       pauses: z.array(pause),
       ...written,
@@ -153,3 +168,16 @@ export const accessPage = pageOf(grant).extend({
   unchecked: z.array(z.object({ cluster: z.string(), reason: z.string() })),
 });
 export type AccessPage = z.output<typeof accessPage>;
+
+export const templateView = z
+  .object({
+    ...clusterTemplate.shape,
+    status: z.object({
+      version: z.int(),
+      providerId: z.string().optional(),
+      operations: z.array(operation).optional().describe('Those that a PUT started on its clusters'),
+      ...written,
+    }),
+  })
+  .meta({ id: 'StoredClusterTemplate' });
+export type TemplateView = z.output<typeof templateView>;

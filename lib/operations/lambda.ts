@@ -15,9 +15,11 @@ import { Pool } from '../kube/pool.ts';
 import { messageOf } from '../model/errors.ts';
 import { EVENT_SOURCE } from '../model/events.ts';
 import { dig, textAt } from '../model/json.ts';
-import { CLUSTER_ROLE_ENDPOINT, METRICS, type Resources, VARIABLES } from '../model/system.ts';
+import { CLUSTER_ROLE_ENDPOINT, GOOGLE_ENDPOINT, METRICS, type Resources, VARIABLES } from '../model/system.ts';
 import { ClusterCredentials } from '../providers/eks/credentials.ts';
 import { Eks } from '../providers/eks/eks.ts';
+import { Google } from '../providers/gke/google.ts';
+import { OpenStack } from '../providers/magnum/openstack.ts';
 import { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { Vault } from '../store/vault.ts';
@@ -77,16 +79,17 @@ function eventBridge(bus: string): Services['publish'] {
 
 function connectServices(): Omit<Services, 'deadline'> {
   const table = new Table(new DynamoDBClient(clientConfig()), resource('table'));
+  const role = new ClusterCredentials({
+    arn: resource('clusterRole'),
+    endpoint: process.env[CLUSTER_ROLE_ENDPOINT],
+    caller: clientConfig().userAgentAppId,
+  });
   return {
     store: new Store(table, new Vault(new KMSClient(clientConfig()), resource('key'))),
     pool: new Pool(),
-    eks: new Eks(
-      new ClusterCredentials({
-        arn: resource('clusterRole'),
-        endpoint: process.env[CLUSTER_ROLE_ENDPOINT],
-        caller: clientConfig().userAgentAppId,
-      }),
-    ),
+    eks: new Eks(role),
+    google: new Google(role, { region: process.env.AWS_REGION ?? '', endpoint: process.env[GOOGLE_ENDPOINT] }),
+    openStack: new OpenStack(),
     measure(values) {
       const metrics = new Metrics({ namespace: METRICS.namespace, serviceName: resource('table') });
       for (const [name, value] of Object.entries(values)) metrics.addMetric(name, MetricUnit.Count, value);

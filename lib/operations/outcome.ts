@@ -74,7 +74,12 @@ export function outcomeOf(fleet: Fleet, intent: Intent): Intent {
   }
   const onlyUnreachable = behind.every(({ phase }) => phase === 'Unreachable') && !intent.unselected;
   return ended(intent, 'Failed', {
-    message: listOf(behind.map(({ name, phase, held }) => `${name} is ${held === 'pause' ? 'paused' : phase}`)),
+    message: listOf(
+      behind.map(
+        ({ name, phase, held }) =>
+          `${name} is ${held === 'pause' ? 'paused' : held === 'cluster' ? 'not yet created' : phase}`,
+      ),
+    ),
     onlyUnreachable,
   });
 }

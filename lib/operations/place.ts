@@ -5,7 +5,7 @@ import type { Site } from '../kube/site.ts';
 import { same } from '../model/json.ts';
 import { cloudName } from '../model/names.ts';
 import { isNamespace, KINDS, refTo } from '../model/object.ts';
-import { holdsObjects, type Placement } from '../model/records.ts';
+import { holdsObjects, notYetCreated, type Placement } from '../model/records.ts';
 import { isHeld } from '../model/rollout.ts';
 import { isSelected } from '../model/selection.ts';
 import { GUARDRAIL_NAME } from '../render/guardrails.ts';
@@ -106,6 +106,7 @@ export async function place(visit: Visit): Promise<Placement | undefined> {
       }),
     );
   }
+  if (!cluster.uid) return holdBack(visit, { phase: 'Pending', held: 'cluster', message: notYetCreated(cluster) });
   if (held && !documents.earlier) return holdBack(visit, held);
   if (!isReserved(visit, documents)) return holdBack(visit, awaitingShare(head));
 

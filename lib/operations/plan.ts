@@ -11,12 +11,14 @@ import { type CloudId, cloudName } from '../model/names.ts';
 import { isNamespace } from '../model/object.ts';
 import { pauseOn } from '../model/pause.ts';
 import type { CloudPlan, ClusterPlan, Move } from '../model/plan.ts';
-import { type Head, holdsObjects, isLive, isReleasing, type Placement } from '../model/records.ts';
+import { type Head, holdsObjects, isLive, isReleasing, notYetCreated, type Placement } from '../model/records.ts';
 import { isSelected, type Labelled } from '../model/selection.ts';
 import type { Inputs } from '../render/inputs.ts';
+import { specOn } from '../render/inputs.ts';
 import { SHELVES } from '../store/store.ts';
 import { assign, tenancyOf, withShare } from './assign.ts';
 import { ledgerAhead } from './budget/admit.ts';
+import { overcommitment } from './clusters/capacity.ts';
 import { type Assumed, vetDefinition, withAssumed } from './define.ts';
 import { identitiesAfter } from './intent.ts';
 import { allProjects, headsOf, pageOfNames, placementsOf } from './lookup.ts';
@@ -67,6 +69,7 @@ async function compare(
   const { store } = services;
   const cluster = await store.clusters.get(plan.name);
   if (!cluster) return { ...plan, unchecked: 'it is not registered yet' };
+  if (!cluster.uid) return { ...plan, unchecked: notYetCreated(cluster) };
   const placed = isLive(context.placement) && context.placement.inventory.length > 0 ? context.placement : undefined;
   if (plan.unchecked || (plan.action === 'leave' && !placed)) return plan;
   const proceed = () => {
@@ -95,7 +98,9 @@ async function compare(
             { share: context.share },
           ),
         ));
-    return { ...plan, changes, problems: site.problems.sort(), warnings: site.warnings };
+    const { quota = {} } = specOn(inputs.document.spec, context.labelled ?? cluster);
+    const overcommitted = plan.action === 'leave' ? [] : await overcommitment(store, cluster.name, placed, quota);
+    return { ...plan, changes, problems: site.problems.sort(), warnings: [...site.warnings, ...overcommitted] };
   } catch (error) {
     if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
     return { ...plan, unchecked: error.message };

@@ -1,131 +1,135 @@
-import { Rejected, Unreachable } from '../kube/errors.ts';
-import { missingRights, versionOf } from '../kube/permissions.ts';
 import type { Cluster, Connection } from '../model/cluster.ts';
+import type { ClusterTemplate } from '../model/cluster-template.ts';
 import { asFieldChange, differences } from '../model/diff.ts';
 import { Refusal } from '../model/errors.ts';
 import { announce, event } from '../model/events.ts';
 import { same } from '../model/json.ts';
 import { MASK } from '../model/names.ts';
 import type { DocumentPlan } from '../model/plan.ts';
-import type { ClusterRecord } from '../model/records.ts';
+import type { ProviderName } from '../model/providers.ts';
+import { providerIn } from '../model/providers.ts';
+import type { ClusterRecord, Job, Made } from '../model/records.ts';
 import type { Outcome } from '../model/views.ts';
-import { connectionFrom } from '../providers/kubeconfig.ts';
-import { SHELVES, type Store } from '../store/store.ts';
+import { holdOpen } from './closing.ts';
+import { connectionOf, probe, refuseTwin, shownOf } from './clusters/connection.ts';
+import { converging, startJob } from './clusters/jobs.ts';
+import { providerOf } from './clusters/provider.ts';
+import { actionsFor, shapeOf } from './clusters/shape.ts';
 import { flush } from './outbox.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
 import { sweepSoon } from './requests.ts';
-import { kubeFor, type Services } from './services.ts';
+import type { Services } from './services.ts';
 
-function withoutPassword(proxyUrl: string | undefined): string | undefined {
-  const url = proxyUrl === undefined ? undefined : new URL(proxyUrl);
-  return url && (url.username || url.password) ? `${url.protocol}//${MASK}@${url.host}` : proxyUrl;
-}
+const placeOf = ({ eks, gke, magnum }: Pick<Connection, ProviderName>) => [
+  eks?.name,
+  eks?.region,
+  gke?.project,
+  gke?.location,
+  gke?.name,
+  magnum?.name,
+];
 
-/** The connection that a document gives. For an EKS cluster, it has no endpoint yet. */
-function connectionOf({ spec: { kubeconfig, eks, proxyUrl } }: Cluster, stored: Connection | undefined): Connection {
-  const refuse = (path: string[], message: string) => Refusal.of('invalid', [{ path: ['spec', ...path], message }]);
-  const keepsProxy = proxyUrl?.includes(`//${MASK}@`) === true;
-  if (keepsProxy && withoutPassword(stored?.route) !== proxyUrl)
-    throw refuse(['proxyUrl'], 'is masked, and no such proxy is stored; give the real one');
-  const route = keepsProxy ? stored?.route : proxyUrl;
-  if (!kubeconfig) return { server: '', eks, route, proxyUrl: same(stored?.eks, eks) ? stored?.proxyUrl : undefined };
-  if (kubeconfig.inline === undefined)
-    throw refuse(
-      ['kubeconfig', 'file'],
-      'the server reads no files; send the text as inline, as the command line does',
-    );
-  if (kubeconfig.inline !== MASK) return { ...connectionFrom(kubeconfig.inline, kubeconfig.context), route };
-  if (!stored)
-    throw refuse(
-      ['kubeconfig', 'inline'],
-      'is masked, and no kubeconfig is stored for this cluster; give the real one',
-    );
-  if (kubeconfig.context !== undefined)
-    throw refuse(['kubeconfig', 'context'], 'needs the real kubeconfig: only one context is stored');
-  // With no certificate to check, a proxy of the caller's choosing could read the stored credentials.
-  if (route !== stored.route && (stored.insecure || stored.server.startsWith('http:'))) {
-    throw refuse(
-      ['proxyUrl'],
-      'can change only together with the real kubeconfig, because this cluster is reached without a checked certificate',
-    );
-  }
-  return { ...stored, route };
-}
-
-async function probe(
+/** For a Cluster that names a template. `assumed` is a template that is about to be stored. */
+async function vetMaking(
   services: Services,
-  name: string,
-  connection: Connection,
-): Promise<{ uid: string; kubernetesVersion: string }> {
-  const kube = kubeFor(services, connection);
-  try {
-    const missing = await missingRights(kube);
-    if (missing.length > 0) {
-      throw new Refusal(
-        'cluster-rejected',
-        `the credentials for ${name} lack these rights: ${missing.join('; ')}. "logicloud cluster setup" prints a role that grants them`,
+  { metadata: { name }, spec }: Cluster,
+  given: Connection,
+  current: ClusterRecord | undefined,
+  assumed?: ClusterTemplate,
+) {
+  const refuse = (message: string) => Refusal.of('conflict', [{ path: ['spec', 'template'], message }]);
+  if (spec.template === undefined) {
+    if (current?.made)
+      throw refuse(
+        `is missing, and Logicloud created ${name} from template ${current.made.template}. To stop keeping it so, remove the cluster and add it again`,
       );
-    }
-    const [uid, kubernetesVersion] = await Promise.all([kube.identity(), versionOf(kube)]);
-    return { uid, kubernetesVersion };
-  } catch (error) {
-    if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
-    throw new Refusal('cluster-rejected', `${name} at ${connection.server} cannot be used: ${error.message}`);
+    return undefined;
   }
-}
+  if (current && !current.made)
+    throw refuse(
+      `${name} was registered as a cluster that exists, and only one that Logicloud creates can have a template`,
+    );
+  const stored = await services.store.templates.get(spec.template);
+  const template = assumed ? { version: 0, ...stored, name: spec.template, spec: assumed.spec } : stored;
+  if (!template)
+    throw Refusal.of('invalid', [
+      { path: ['spec', 'template'], message: `there is no cluster template ${spec.template}` },
+    ]);
+  if (providerIn(template.spec) !== providerIn(given))
+    throw refuse(
+      `${template.name} is a template for ${providerIn(template.spec)}, and this cluster is on ${providerIn(given)}`,
+    );
+  const begun = (current?.made?.memo.id ?? current?.made?.memo.createdAt) !== undefined;
+  if (current && begun && !same(placeOf(current), placeOf(given)))
+    throw refuse(`${name} exists at its provider, so its name and place there cannot change`);
 
-async function refuseTwin(store: Store, name: string, uid: string): Promise<void> {
-  const others = (await store.clusterNames.all(SHELVES.namesOf(uid)))
-    .map((each) => each.name)
-    .filter((other) => other !== name);
-  const twin = (await store.clusters.getMany(others)).find((cluster) => cluster?.uid === uid);
-  if (twin) throw new Refusal('conflict', `this cluster is already registered as ${twin.name}`);
+  const shape = shapeOf(template.spec, { nodeCount: spec.nodeCount, magnum: given.magnum });
+  const actions = actionsFor(name, current?.made, shape);
+  const provider = begun ? undefined : await providerOf(services, given, { template: template.name, memo: {} });
+  if (await provider?.find())
+    throw refuse('a cluster of this name exists at the provider. Register it with no template, or choose another name');
+  return { template, own: { nodeCount: spec.nodeCount, shape }, actions };
 }
 
 /** Checks everything about a Cluster document and stores nothing. Credentials that did not change are not tried again. */
-async function vet(services: Services, document: Cluster, current: ClusterRecord | undefined) {
+async function vet(
+  services: Services,
+  document: Cluster,
+  current: ClusterRecord | undefined,
+  assumed?: ClusterTemplate,
+) {
   const { name, labels = {}, description } = document.metadata;
   const stored = current && (await services.store.connectionOf(current));
   const given = connectionOf(document, stored);
-  const connection = given.eks ? { ...given, ...(await services.eks.describe(given.eks)).endpoint } : given;
+  const making = await vetMaking(services, document, given, current, assumed);
+  const unready = making && !current?.uid;
+  const provider = unready ? undefined : await providerOf(services, given, current?.made);
+  const connection = unready
+    ? { ...stored, ...given, server: stored?.server ?? '' }
+    : { ...given, ...(await provider?.connect(stored)) };
   const newCredentials = !current || !same(connection, stored);
-  const { uid, kubernetesVersion } = newCredentials ? await probe(services, name, connection) : current;
+  const { uid, kubernetesVersion } = unready
+    ? { uid: '', kubernetesVersion: '' }
+    : current && !newCredentials
+      ? current
+      : await probe(services, name, connection);
   if (current && uid !== current.uid) {
     throw new Refusal(
       'conflict',
       `these credentials lead to another cluster than the one registered as ${name}. Add it under a new name, or remove ${name} first`,
     );
   }
-  if (!current) await refuseTwin(services.store, name, uid);
+  if (!current && uid) await refuseTwin(services.store, name, uid);
+
+  const facts = { name, labels, description, uid, kubernetesVersion, ...shownOf(connection) };
+  const { template, nodeCount } = document.spec;
   const changes = differences(
-    { labels: current?.labels, description: current?.description },
-    { labels, description },
-    undefined,
-    ['metadata'],
+    {
+      metadata: { labels: current?.labels, description: current?.description },
+      spec: { template: current?.made?.template, nodeCount: current?.made?.nodeCount },
+    },
+    { metadata: { labels, description }, spec: { template, nodeCount } },
   );
   if (current && newCredentials) {
-    const eks = differences(stored?.eks, connection.eks, undefined, ['spec', 'eks']);
-    changes.push(...(eks.length > 0 ? eks : [{ path: ['spec', 'kubeconfig'], from: MASK, to: MASK }]));
+    const kind = providerIn(connection);
+    const shown = kind ? differences(current[kind], facts[kind], undefined, ['spec', kind]) : [];
+    changes.push(...(shown.length > 0 ? shown : [{ path: ['spec', kind ?? 'kubeconfig'], from: MASK, to: MASK }]));
   }
-  const facts = {
-    name,
-    labels,
-    description,
-    uid,
-    kubernetesVersion,
-    server: connection.server,
-    eks: connection.eks,
-    proxyUrl: withoutPassword(connection.route),
-  };
-  return { connection, newCredentials, facts, changes };
+  return { connection, newCredentials, facts, changes, making };
 }
 
-export async function planCluster(services: Services, document: Cluster): Promise<DocumentPlan> {
+export async function planCluster(
+  services: Services,
+  document: Cluster,
+  assumed?: ClusterTemplate,
+): Promise<DocumentPlan> {
   const current = await services.store.clusters.get(document.metadata.name);
-  const { changes } = await vet(services, document, current);
+  const { changes, making } = await vet(services, document, current, assumed);
+  const differs = changes.length + (making?.actions.length ?? 0) > 0;
   return {
-    definition: !current ? 'create' : changes.length > 0 ? 'update' : 'none',
+    definition: !current ? 'create' : differs ? 'update' : 'none',
     fields: changes.map(asFieldChange),
+    actions: making?.actions,
   };
 }
 
@@ -144,26 +148,38 @@ export async function putCluster(
   const { store } = services;
   const { name } = document.metadata;
   let before: ClusterRecord | undefined;
+  // One whose write lost to another finds that it is not its cluster's, and ends.
+  const jobs: Job[] = [];
   const record = await store.clusters.update(name, async (current): Promise<ClusterRecord> => {
     before = current;
     checkPrecondition(write, current?.version);
-    const { connection, newCredentials, facts, changes } = await vet(services, document, current);
-    if (current && changes.length === 0) return current;
-    if (!current) await store.clusterNames.put(facts, { name });
+    const { connection, newCredentials, facts, changes, making } = await vet(services, document, current);
+    if (current && changes.length === 0 && !making?.actions.length) return current;
+    let made: Made | undefined = making &&
+      current?.made && { ...current.made, template: making.template.name, ...making.own };
+    if (making && (making.actions.length > 0 || current?.made?.template !== making.template.name)) {
+      const started = await converging(store, { ...current, ...facts }, making.template, making.own, write.actor);
+      jobs.push(started.job);
+      made = started.made;
+    }
+    if (!current && facts.uid) await store.clusterNames.put(facts, { name });
     const sealedConnection =
       current && !newCredentials ? current.sealedConnection : await store.sealConnection(name, connection);
     const next: ClusterRecord = {
       ...current,
       ...facts,
-
+      made,
       sealedConnection,
       version: (current?.version ?? 0) + 1,
       closing: undefined,
     };
     return newCredentials ? reachableAgain(next) : next;
   });
+  for (const job of jobs) await startJob(services, job);
   if (record === before) return { record, outcome: 'unchanged' };
-  if (!before) {
+  if (record.made && !(await holdOpen(store.templates, record.made.template)))
+    throw new Refusal('conflict', `template ${record.made.template} was deleted just now`);
+  if (!before && record.uid) {
     // Two names for one cluster, added at the same moment, see each other only now.
     await refuseTwin(store, name, record.uid).catch(async (error: unknown) => {
       await store.clusters.swap(name, record, undefined);

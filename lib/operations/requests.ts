@@ -33,7 +33,7 @@ export async function startExecution(
 }
 
 /** The request is on record by now, and the sweep carries out what is on record. So a failure to start is no failure of the request. */
-async function startOrLeaveToSweep({ log }: Services, start: Promise<void>): Promise<void> {
+export async function startOrLeaveToSweep({ log }: Services, start: Promise<void>): Promise<void> {
   await start.catch((error: unknown) =>
     log.error('an execution could not be started, and is left to the sweep', { cause: messageOf(error) }),
   );

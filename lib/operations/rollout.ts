@@ -28,7 +28,7 @@ async function participantsOf(store: Store, head: Head, rollout: Rollout): Promi
   return clusters.flatMap((status) => {
     const { name, message } = status;
     const record = byName.get(name);
-    if (!record || head.leaving.includes(name)) return [];
+    if (!record?.uid || head.leaving.includes(name)) return [];
     return [{ name, message, step: stepOf(rollout, record), state: stateOf(rollout, status, placements.get(name)) }];
   });
 }

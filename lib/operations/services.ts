@@ -6,8 +6,11 @@ import type { Connection } from '../model/cluster.ts';
 import { messageOf } from '../model/errors.ts';
 import type { DomainEvent } from '../model/events.ts';
 import type { ClusterRecord } from '../model/records.ts';
+import { notYetCreated } from '../model/records.ts';
 import type { MachineName, Measurements } from '../model/system.ts';
 import type { Eks } from '../providers/eks/eks.ts';
+import type { Google } from '../providers/gke/google.ts';
+import type { OpenStack } from '../providers/magnum/openstack.ts';
 import type { Store } from '../store/store.ts';
 
 export interface Machines {
@@ -25,6 +28,8 @@ export interface Services {
   store: Store;
   pool: Pool;
   eks: Eks;
+  google: Google;
+  openStack: OpenStack;
   machines: Machines;
   /** Returns the events that were accepted. */
   publish(events: readonly DomainEvent[]): Promise<DomainEvent[]>;
@@ -34,19 +39,31 @@ export interface Services {
   deadline: number;
 }
 
-export function kubeFor({ pool, eks }: Services, connection: Connection, options?: ClientOptions): Kube {
-  const { eks: cluster } = connection;
-  if (!cluster) return new Kube(pool.transportTo(connection), options);
-  const setup = `logicloud cluster setup --eks ${cluster.name} --region ${cluster.region}${cluster.roleArn ? ` --role-arn ${cluster.roleArn}` : ''}`;
-  const refused = `it does not admit ${cluster.roleArn ?? "Logicloud's IAM role"} (401). The role needs an access entry; "${setup}" prints the commands`;
-  const authorization = () =>
-    eks.token(cluster).then(
+function bearer(mint: () => Promise<string>): () => Promise<string> {
+  return () =>
+    mint().then(
       (token) => `Bearer ${token}`,
       (error: unknown) => Promise.reject(new Unreachable(messageOf(error))),
     );
+}
+
+export function kubeFor({ pool, eks, google }: Services, connection: Connection, options?: ClientOptions): Kube {
+  const { eks: cluster, gke } = connection;
+  if (gke) {
+    const refused =
+      "it does not admit Logicloud's Google identity (401), which needs roles/container.admin on the project";
+    return new Kube(pool.transportTo(connection, { authorization: bearer(() => google.token(gke)), refused }), options);
+  }
+  if (!cluster) return new Kube(pool.transportTo(connection), options);
+  const setup = `logicloud cluster setup --eks ${cluster.name} --region ${cluster.region}${cluster.roleArn ? ` --role-arn ${cluster.roleArn}` : ''}`;
+  const refused = `it does not admit ${cluster.roleArn ?? "Logicloud's IAM role"} (401). The role needs an access entry; "${setup}" prints the commands`;
+  const authorization = bearer(() => eks.token(cluster));
   return new Kube(pool.transportTo(connection, { authorization, refused }), options);
 }
 
 export async function connect(services: Services, cluster: ClusterRecord, options?: ClientOptions): Promise<Kube> {
-  return kubeFor(services, await services.store.connectionOf(cluster), options);
+  const proceed = () => {
+    throw new Unreachable(notYetCreated(cluster));
+  };
+  return kubeFor(services, await services.store.connectionOf(cluster), cluster.uid ? options : { proceed });
 }

@@ -1,12 +1,14 @@
 import pMap from 'p-map';
 import { Refusal } from '../model/errors.ts';
 import { cloudName } from '../model/names.ts';
-import { isLive } from '../model/records.ts';
+import type { ClusterRecord } from '../model/records.ts';
+import { holdsObjects, isLive } from '../model/records.ts';
 import { listOf } from '../model/text.ts';
 import type { RemovedCluster } from '../model/views.ts';
 import { SHELVES } from '../store/store.ts';
 import { recordAbandoned, releaseClaim } from './abandon.ts';
 import { deleteIfUnused } from './closing.ts';
+import { forgetNodes } from './clusters/nodes.ts';
 import { forgetCluster } from './departures.ts';
 import { requireCluster } from './lookup.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
@@ -19,10 +21,17 @@ export async function removeCluster(
   name: string,
   abandon: boolean,
   write: Write,
+  destroyed = false,
 ): Promise<RemovedCluster> {
   const { store } = services;
   const cluster = await requireCluster(store, name);
   checkPrecondition(write, cluster.version);
+  if (!destroyed && cluster.made && !['Ready', 'Failed'].includes(cluster.made.state)) {
+    throw new Refusal(
+      'conflict',
+      `${name} is ${cluster.made.state}. Wait for that with "logicloud cluster wait ${name}", or give --destroy`,
+    );
+  }
   const placements = () => store.placements.all(SHELVES.placements(name));
   const concurrency = 25;
 
@@ -40,6 +49,9 @@ export async function removeCluster(
     },
     { concurrency },
   );
+  const waiting =
+    destroyed || !cluster.uid ? (await placements()).filter((each) => isLive(each) && !holdsObjects(each)) : [];
+  await pMap(waiting, (placement) => store.placements.swap(placement, placement, undefined), { concurrency });
   await deleteIfUnused(store.clusters, name, cluster, async () => {
     const tenants = (await placements()).filter(isLive).map(cloudName);
     if (tenants.length === 0) return;
@@ -56,8 +68,12 @@ export async function removeCluster(
     ({ role }) => store.entryHolders.delete({ cluster: name, role }),
     { concurrency },
   );
-  await Promise.all([store.usages.delete(name), store.clusterNames.delete(cluster)]);
-  await pMap(abandoned, (placement) => settle(services, placement), { concurrency });
+  await Promise.all([store.usages.delete(name), store.clusterNames.delete(cluster), forgetNodes(store, name)]);
+  await pMap([...abandoned, ...waiting], (placement) => settle(services, placement), { concurrency });
   await forgetCluster(store, name);
   return { abandoned: left };
+}
+
+export async function forgetDestroyed(services: Services, { name }: ClusterRecord): Promise<void> {
+  await removeCluster(services, name, false, { actor: 'destroy' }, true);
 }

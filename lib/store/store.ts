@@ -3,8 +3,20 @@ import QuickLRU from 'quick-lru';
 import type { Connection } from '../model/cluster.ts';
 import { DAY } from '../model/duration.ts';
 import type { CloudId } from '../model/names.ts';
+import type { NodeGroup, NodeSummary } from '../model/nodes.ts';
 import type { Pausable } from '../model/pause.ts';
-import type { Claim, ClusterRecord, EntryHolders, Head, Placement, ProjectRecord, Usage } from '../model/records.ts';
+import type { OpenStackAccount } from '../model/providers.ts';
+import type {
+  Claim,
+  ClusterRecord,
+  EntryHolders,
+  Head,
+  Job,
+  Placement,
+  ProjectRecord,
+  TemplateRecord,
+  Usage,
+} from '../model/records.ts';
 import { remembered } from '../model/remembered.ts';
 import type { Abandonment, Operation } from '../model/status.ts';
 import { Collection, type Shelf } from './collection.ts';
@@ -21,6 +33,8 @@ export type OperationId = Pick<Operation, 'project' | 'logicalCloud' | 'id'>;
 export const SHELVES = {
   projects: { pk: 'PROJECTS', prefix: '' },
   clusters: { pk: 'CLUSTERS', prefix: '' },
+  templates: { pk: 'TEMPLATES', prefix: '' },
+  jobs: { pk: 'JOBS', prefix: '' },
   heads: (project: string) => ({ pk: `PROJECT#${project}`, prefix: 'HEAD#' }),
   placements: (cluster: string) => ({ pk: `CLUSTER#${cluster}`, prefix: 'PLACEMENT#' }),
   claims: (cluster: string) => ({ pk: `CLUSTER#${cluster}`, prefix: 'CLAIM#' }),
@@ -43,6 +57,10 @@ export class Store {
   readonly clusters: Collection<string, ClusterRecord>;
   /** The names under which a cluster's UID was offered, to find out whether it is registered already. */
   readonly clusterNames: Collection<{ uid: string; name: string }, { name: string }>;
+  readonly templates: Collection<string, TemplateRecord>;
+  readonly jobs: Collection<string, Job>;
+  readonly nodeSummaries: Collection<string, NodeSummary>;
+  readonly nodeGroups: Collection<{ cluster: string; group: number }, NodeGroup>;
   readonly heads: Collection<CloudId, Head>;
   readonly placements: Collection<PlacementId, Placement>;
   readonly claims: Collection<{ cluster: string; namespace: string }, Claim>;
@@ -67,6 +85,10 @@ export class Store {
     this.projects = new Collection(table, (name) => on(SHELVES.projects, name));
     this.clusters = new Collection(table, (name) => on(SHELVES.clusters, name));
     this.clusterNames = new Collection(table, ({ uid, name }) => on(SHELVES.namesOf(uid), name));
+    this.templates = new Collection(table, (name) => on(SHELVES.templates, name));
+    this.jobs = new Collection(table, (id) => on(SHELVES.jobs, id));
+    this.nodeSummaries = new Collection(table, (cluster) => ({ pk: `NODES#${cluster}`, sk: 'SUMMARY' }));
+    this.nodeGroups = new Collection(table, ({ cluster, group }) => ({ pk: `NODES#${cluster}`, sk: `GROUP#${group}` }));
     this.heads = new Collection(table, ({ project, name }) => on(SHELVES.heads(project), name));
     this.placements = new Collection(table, ({ cluster, project, name }) =>
       on(SHELVES.placements(cluster), `${project}/${name}`),
@@ -102,6 +124,16 @@ export class Store {
 
   sealConnection(cluster: string, connection: Connection): Promise<string> {
     return this.vault.seal(connection, `cluster ${cluster}`);
+  }
+
+  sealAccount(template: string, account: OpenStackAccount): Promise<string> {
+    return this.vault.seal(account, `template ${template}`);
+  }
+
+  async accountOf(template: TemplateRecord | undefined): Promise<OpenStackAccount | undefined> {
+    return template?.sealedAccount
+      ? this.vault.open<OpenStackAccount>(template.sealedAccount, `template ${template.name}`)
+      : undefined;
   }
 
   connectionOf({ name, sealedConnection }: ClusterRecord): Promise<Connection> {

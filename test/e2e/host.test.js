@@ -20,12 +20,12 @@ describe('a running host', () => {
     ['get clustres', 'Did you mean "clusters"?'],
     ['get projects -l a=b', '-l is for clusters and clouds'],
     ['apply -f - --timeout 10', '"10" is not a duration'],
-    ['apply -f - --prune', "unknown option '--prune'"],
+    ['apply -f - --force', "unknown option '--force'"],
     ['cluster add x --kubeconfig missing.yaml', 'missing.yaml: there is no such file'],
     ['cluster add x --kubeconfig k --label env', '--label env: write it as key=value'],
     ['release --yes', 'name one logical cloud, or give --all'],
     ['cluster add x --eks y', '--eks needs --region'],
-    ['delete projects shop', 'write "delete CLOUD" or "delete project NAME"'],
+    ['delete projects shop', 'write "delete CLOUD", "delete project NAME"'],
   ])('"%s" fails with its cause', async (line, cause) => {
     expect(await host.attempt(line)).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(cause) });
   });

@@ -183,6 +183,10 @@ describe('on request', () => {
       spec: { limits: [] },
     };
     await a.create(configMap('copy', {}, { namespace: name, labels }), unknown);
+    // Only the first strays are named, and other tests' objects are strays to this host.
+    host.fronts.a.fault = (request) => {
+      request.path = request.path.replace(/labelSelector=[^&]*/, `$&,logicloud/cloud+in+(${name},forgotten)`);
+    };
     await host.must('reconcile');
     expect((await host.json('get clusters a')).status.strays).toEqual(
       expect.arrayContaining([`ConfigMap ${name}/copy of ${name}`, `LimitRange ${name}/unknown of forgotten`]),

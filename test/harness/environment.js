@@ -23,7 +23,7 @@ export class Environment {
     });
     this.services = {
       store: new Store(new Table(dynamo, world.id), new Vault(world.kms, 'test')),
-      pool: { transportTo: (connection) => this.toCluster(connection) },
+      pool: { transportTo: (...how) => this.toCluster(...how) },
       machines: {
         start: (machine, name, input) => this.step(`start ${machine}`, async () => world.start(machine, input, name)),
         isRunning: (machine, name) => this.step(undefined, async () => world.isRunning(machine, name)),
@@ -63,8 +63,8 @@ export class Environment {
     return this.step(writes && `${action} ${pk.S} ${sk.S}`, () => this.http.handle(request, options));
   }
 
-  toCluster(connection) {
-    const transport = this.pool.transportTo(connection);
+  toCluster(connection, signIn) {
+    const transport = this.pool.transportTo(connection, signIn);
     const cluster = this.world.clusterAt(connection.server);
     const exchange = (agent, call, ...rest) => {
       if (this.world.down.has(cluster)) return Promise.reject(Object.assign(lostReply(), { code: 'ECONNREFUSED' }));

@@ -62,6 +62,7 @@ export async function deviations(title, clean, cases, run) {
       expect(trial.outcome).toEqual(clean.outcome);
     } catch (error) {
       found.push(`${JSON.stringify(each)}\n${error.message}`);
+      if (!title.startsWith('without')) report(`${title}: ${found.at(-1)}`);
     }
   };
   await pMap(cases, attempt, { concurrency: 3 });

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ROUTES } from '../../lib/api/routes.ts';
 import { namedError } from '../../lib/local/functions.ts';
 import { MACHINE_PREFIX, StepFunctions } from '../../lib/local/step-functions.ts';
 import { SECOND } from '../../lib/model/duration.ts';
@@ -77,7 +78,7 @@ class World {
     this.busy.add(environment);
     const run = () =>
       TASKS[name](
-        { ...environment.services, deadline: Date.now() + FUNCTIONS[name].seconds * SECOND },
+        { ...environment.services, ...this.providers, deadline: Date.now() + FUNCTIONS[name].seconds * SECOND },
         JSON.parse(JSON.stringify(event)),
       );
     const [{ value, reason }] = await Promise.allSettled([this.clock.run(run)]);
@@ -87,7 +88,7 @@ class World {
       throw namedError('Lambda.Unknown', 'the function died');
     }
     if (reason) throw reason;
-    if (!this.hurried || !value?.waiting) return JSON.parse(JSON.stringify(value ?? null));
+    if (!this.hurried || !value?.seconds) return JSON.parse(JSON.stringify(value ?? null));
     this.clock.skip(value.seconds * SECOND);
     return { ...value, seconds: 0 };
   }
@@ -135,7 +136,12 @@ class World {
     const reply = await this.invoke('api', event)
       .then((first) => (first.statusCode >= 500 ? Promise.reject(first) : first))
       .catch(() => this.invoke('api', event));
-    return { status: reply.statusCode, body: JSON.parse(Buffer.from(reply.body, 'base64').toString() || 'null') };
+    const parsed = JSON.parse(Buffer.from(reply.body, 'base64').toString() || 'null');
+    const route = ROUTES.find(
+      (each) => each.method === httpMethod && new RegExp(`^${each.path.replace(/\{\w+\}/g, '[^/]+')}$`).test(path),
+    );
+    if (reply.statusCode < 300 && route.response) expect(route.response.parse(parsed)).toEqual(parsed);
+    return { status: reply.statusCode, body: parsed };
   }
 
   async api(method, target, body) {

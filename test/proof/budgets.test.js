@@ -90,7 +90,7 @@ test('through stale readings, lost writes and unreachable clusters, limits and u
     for (const site of run.sites) site.down = false;
     const [, , settled, again] = [run.sweep(), run.sweep(), run.sweep(), run.sweep()];
     expect([again, sum(again)]).toEqual([settled, parseQuantity(total)]);
-    if (unit === 1000n && !key.includes('memory')) expect(again.filter((limit) => limit % unit !== 0n)).toEqual([]);
+    if (/pods|gpu|count/.test(key)) expect(again.filter((limit) => limit % unit !== 0n)).toEqual([]);
   };
   fc.assert(fc.property(budgets, fc.integer({ min: 1, max: 7 }), steps, holds), runs(300, 20_000));
 });

@@ -16,7 +16,7 @@ test('without resourceVersion on a deletion, a stale worker deletes the namespac
     return guarded.call(this, ref, { metadata: { uid } }, ...rest);
   });
   const cases = [{ point: 'work: a DELETE /api/v1/namespaces/WORLD #1', stale: true }];
-  expect(await deviations('no fence', clean, cases, run)).toEqual([
+  expect(await deviations('without the fence', clean, cases, run)).toEqual([
     expect.stringContaining('"lostItsNamespace": true'),
   ]);
 });
@@ -37,7 +37,5 @@ test('without the inventory written ahead, what a crashed worker made is never p
   jest.spyOn(Lease.prototype, 'save').mockImplementation(async function (changes) {
     await this.write((placement) => ({ ...placement, ...changes, inventory: placement.inventory }));
   });
-  expect(await deviations('not written ahead', clean, cases, run)).toEqual([
-    expect.stringContaining('a ConfigMap old'),
-  ]);
+  expect(await deviations('without it', clean, cases, run)).toEqual([expect.stringContaining('a ConfigMap old')]);
 });

@@ -43,6 +43,8 @@ export function useAws() {
       : undefined;
   }
 
+  aws.callerOf = callerOf;
+
   function review(name, { apiVersion, kind, spec }) {
     const [, encoded] = /^k8s-aws-v1\.([\w-]+)$/.exec(spec.token) ?? [];
     const url = encoded && new URL(Buffer.from(encoded, 'base64url').toString());
@@ -155,7 +157,10 @@ export function useAws() {
     if (path.startsWith('/review/')) reply = review(path.slice('/review/'.length), JSON.parse(body));
     else if (caller && path === '/') reply = sts(caller, new URLSearchParams(body.toString()));
     else if (caller)
-      reply = aws.fault?.(request) ?? eks(caller, request.method, path, JSON.parse(body.toString() || '{}'));
+      reply =
+        aws.fault?.(request) ??
+        (await aws.lifecycle?.(caller, request, JSON.parse(body.toString() || '{}'))) ??
+        eks(caller, request.method, path, JSON.parse(body.toString() || '{}'));
     response
       .writeHead(reply.status ?? 200, {
         'content-type': 'application/json',

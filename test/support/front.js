@@ -22,7 +22,7 @@ export async function startFront(kubectl, { prefix = '', hosts, token = unique('
     const pem = (text) => Buffer.from(text, 'base64');
     const { authorization, host: _, 'content-length': __, ...headers } = request.headers;
     const identity =
-      authorization === `Bearer ${front.token}`
+      authorization === `Bearer ${front.token}` || front.admits?.(authorization?.replace('Bearer ', ''))
         ? { cert: pem(users[0].user['client-certificate-data']), key: pem(users[0].user['client-key-data']), headers }
         : { headers: { ...headers, ...(authorization && { authorization }) } };
     identity.headers['content-length'] = request.body.length;

@@ -17,6 +17,16 @@ async function listening(server) {
   return server.address().port;
 }
 
+export async function startMoto(env = { ...process.env, AWS_ENDPOINT_URL: undefined }) {
+  const moto = spawn(tool('python'), [packaged('test', 'support', 'run-moto.py')], {
+    env,
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
+  const port = Number(String((await once(moto.stdout, 'data'))[0]));
+  const endpoint = `http://127.0.0.1:${port}`;
+  return { moto, port, endpoint };
+}
+
 /** moto's DynamoDB loses updates unless it is called one request at a time. */
 function inSingleFile(port) {
   const one = pLimit(1);
@@ -58,12 +68,7 @@ export async function deployToMoto() {
     AWS_ENDPOINT_URL: undefined,
     AWS_DEFAULT_REGION: 'us-east-1',
   };
-  const moto = spawn(tool('python'), [packaged('test', 'support', 'run-moto.py')], {
-    env,
-    stdio: ['pipe', 'pipe', 'inherit'],
-  });
-  const port = Number(String((await once(moto.stdout, 'data'))[0]));
-  const endpoint = `http://127.0.0.1:${port}`;
+  const { moto, port, endpoint } = await startMoto(env);
   const config = { stepfunctions: { execute_state_machine: true }, lambda: { use_docker: false } };
   await fetch(`${endpoint}/moto-api/config`, {
     method: 'POST',

@@ -119,7 +119,6 @@ test.each([
   ['  rollout: { maxParallel: 0 }', '6: spec.rollout.maxParallel: must be at least 1'],
   ['  expiresAt: 2030-02-30T00:00:00Z', '6: spec.expiresAt: "2030-02-30T00:00:00Z" is not a time with its zone'],
   ['  expiresAfter: 1h\n  protected: true', 'a protected logical cloud cannot expire'],
-  ['  expiresAfter: 1h', '6: spec.expiresAfter: this version'],
   ['  members: [{ name: a, iamRole: x, roles: [edit] }]', '6: spec.members[0].iamRole: "x" is not the ARN of a role'],
 ])('%j is refused with file, line and cause', async (addition, expected) => {
   const message = await loadText(`${HEAD}${addition}\n`);

@@ -19,7 +19,7 @@ import { fileWith, folderWith, run } from '../support/process.js';
 import { ACCOUNT, allows, functionPolicy, resolved, stack, template, templateFile } from '../support/template.js';
 import { tool } from '../support/tools.js';
 
-const REACH_CLUSTERS = ['api', 'work', 'check', 'sweep'];
+const REACH_CLUSTERS = ['api', 'work', 'check', 'sweep', 'finish-sweep', 'provision'];
 
 function synthesise(build) {
   const app = new App({ outdir: folderWith() });
@@ -110,13 +110,13 @@ describe('the default stack', () => {
     expect(Object.keys(template.Outputs)).toEqual(['Url', 'ClusterRole']);
   });
 
-  test('lets only the functions that reach clusters assume the cluster role, and only the API encrypt', () => {
+  test('lets only the functions that reach clusters assume the cluster role, and only those that store credentials encrypt', () => {
     const { LOGICLOUD_CLUSTER_ROLE: role, LOGICLOUD_KEY: key } = stack.fn('api').Environment.Variables;
     const may = (action, resource) => FUNCTION_NAMES.filter((name) => allows(functionPolicy(name), action, resource));
     expect([may('sts:AssumeRole', role), may('kms:GenerateDataKey', key), may('kms:Decrypt', key)]).toEqual([
       REACH_CLUSTERS,
-      ['api'],
-      ['api', 'begin', 'work', 'check', 'sweep'],
+      ['api', 'provision'],
+      ['api', 'begin', ...REACH_CLUSTERS.slice(1)],
     ]);
     const trust = stack.all('IAM::Role').find(({ id }) => `${id}.Arn` === role).AssumeRolePolicyDocument.Statement;
     expect(trust.flatMap(({ Principal }) => Principal.AWS).sort()).toEqual(

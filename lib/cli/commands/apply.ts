@@ -4,7 +4,7 @@ import { SECOND } from '../../model/duration.ts';
 import { cloudName } from '../../model/names.ts';
 import type { Operation } from '../../model/status.ts';
 import { listOf } from '../../model/text.ts';
-import type { CloudView, ClusterView, ProjectView } from '../../model/views.ts';
+import type { CloudView, ClusterView, ProjectView, TemplateView } from '../../model/views.ts';
 import type { Query } from '../client.ts';
 import { Client, cloudPath } from '../client.ts';
 import { consentFor } from '../consent.ts';
@@ -13,6 +13,7 @@ import { conclude, exitOf, type Followed, follow } from '../follow.ts';
 import { type Loaded, loadDocuments } from '../input/documents.ts';
 import { Progress } from '../output/progress.ts';
 import { print, printJson, tell, warn } from '../output/terminal.ts';
+import { concludeCluster, followCluster, landed } from '../provisioning.ts';
 import { AT_ONCE, idOf, located, review } from '../review.ts';
 import type { SetOptions } from '../sets.ts';
 import { consentToPrune, goneFrom, unexpired } from '../sets.ts';
@@ -33,7 +34,9 @@ const TURN = 3 * SECOND;
 export async function apply(options: ApplyOptions): Promise<Exit> {
   const documents = await loadDocuments(options.filename);
   const client = new Client();
-  const { projects, clusters, clouds } = await review(client, unexpired(documents, options), { live: false });
+  const { projects, templates, clusters, clouds } = await review(client, unexpired(documents, options), {
+    live: false,
+  });
   const pruning = await consentToPrune(
     await goneFrom(
       client,
@@ -53,7 +56,7 @@ export async function apply(options: ApplyOptions): Promise<Exit> {
   });
 
   const say = options.output ? tell : print;
-  async function store<View extends ProjectView | ClusterView | CloudView>(
+  async function store<View extends ProjectView | TemplateView | ClusterView | CloudView>(
     loaded: Loaded,
     path: string,
     query?: Query,
@@ -65,7 +68,23 @@ export async function apply(options: ApplyOptions): Promise<Exit> {
     return view;
   }
   await pMap(projects, (each) => store(each, `/v1/projects/${each.document.metadata.name}`), AT_ONCE);
-  await pMap(clusters, (each) => store(each, `/v1/clusters/${each.document.metadata.name}`), AT_ONCE);
+  const shaped = await pMap(
+    templates,
+    (each) => store<TemplateView>(each, `/v1/cluster-templates/${each.document.metadata.name}`),
+    AT_ONCE,
+  );
+  const registered = await pMap(
+    clusters,
+    (each) => store<ClusterView>(each, `/v1/clusters/${each.document.metadata.name}`),
+    AT_ONCE,
+  );
+  // By cluster, as a Cluster's own operation takes the place of one that its template started.
+  const atProviders = new Map([
+    ...shaped.flatMap(({ status }) => status.operations ?? []).map(({ cluster = '', id }) => [cluster, id] as const),
+    ...registered.flatMap(({ metadata, status }) =>
+      status.operation && status.state !== 'Ready' ? [[metadata.name, status.operation] as const] : [],
+    ),
+  ]);
   const stored = await pMap(
     consented,
     async (cloud) => ({
@@ -92,12 +111,20 @@ export async function apply(options: ApplyOptions): Promise<Exit> {
     await Promise.race([followed, sleep(TURN, undefined, { ref: false })]);
     return { followed };
   };
-  const results = await pMap(requests, start, AT_ONCE)
+  let results = await pMap(requests, start, AT_ONCE)
     .then((started) => Promise.all(started.map(({ followed }) => followed)))
     .finally(() => watch.progress.end());
+  const provided = await pMap(options.wait ? atProviders.values() : [], (id) =>
+    followCluster(client, id, watch.deadline),
+  );
+  if (options.wait)
+    results = await Promise.all(results.map((result) => landed(client, result, watch))).finally(() =>
+      watch.progress.end(),
+    );
 
   if (options.output) printJson(results.map(({ status, operation }) => status ?? operation));
   if (!options.wait) {
+    for (const [cluster, id] of atProviders) say(`Cluster ${cluster}: operation ${id} started`);
     for (const { id, operation } of results)
       say(`${cloudName(id)}: ${operation.type} started (operation ${operation.id})`);
     const staying = consented.filter(({ refused }) => refused.length > 0);
@@ -108,6 +135,7 @@ export async function apply(options: ApplyOptions): Promise<Exit> {
       );
     return staying.length > 0 ? EXIT.failed : pruning.exit;
   }
+  const exits = provided.map((operation) => concludeCluster(operation, say));
   for (const result of results) conclude(result, say);
-  return worst([pruning.exit, ...results.map(({ operation }) => exitOf(operation))]);
+  return worst([pruning.exit, ...exits, ...results.map(({ operation }) => exitOf(operation))]);
 }

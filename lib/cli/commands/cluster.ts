@@ -1,17 +1,26 @@
 import type { Cluster } from '../../model/cluster.ts';
-import { Refusal } from '../../model/errors.ts';
+import { SECOND } from '../../model/duration.ts';
+import { formatPath, Refusal } from '../../model/errors.ts';
 import { checkedName, labelKeyFault, labelValueFault } from '../../model/names.ts';
+import { providerIn } from '../../model/providers.ts';
+import type { Operation } from '../../model/status.ts';
 import type { ClusterView, RemovedCluster } from '../../model/views.ts';
 import { ApiError, Client } from '../client.ts';
+import { confirm } from '../consent.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { bytesOf } from '../input/documents.ts';
 import { InputError, shownAs } from '../input/files.ts';
 import { readKubeconfig } from '../input/kubeconfig-file.ts';
-import { oneLine, print, printJson } from '../output/terminal.ts';
+import type { ProviderOptions } from '../input/provider-flags.ts';
+import { gkeIn, magnumIn } from '../input/provider-flags.ts';
+import { oneLine, print, printJson, tell } from '../output/terminal.ts';
+import { concludeCluster, followCluster } from '../provisioning.ts';
+import type { Waiting } from './operations.ts';
 import { type EksOptions, eksIn } from './setup.ts';
+import { awaitTenants } from './tenants.ts';
 import { leftBehind } from './terminate.ts';
 
-export interface AddOptions extends EksOptions {
+export interface AddOptions extends EksOptions, ProviderOptions {
   kubeconfig?: string;
   context?: string;
   label?: string[];
@@ -54,20 +63,27 @@ export async function add(name: string, options: AddOptions): Promise<Exit> {
   checkedName(name);
   const labels = labelsIn(label);
   const eks = eksIn(options);
-  if (!eks === (file === undefined))
-    throw new Refusal('invalid', 'give either --kubeconfig FILE, or --eks NAME --region REGION');
-  if (eks && context !== undefined) throw new Refusal('invalid', '--context goes with --kubeconfig');
-  const kubeconfig = file === undefined ? undefined : { inline: readKubeconfig(file, context, await bytesOf(file)) };
-  const view = await putCluster(new Client(), name, labels, { kubeconfig, eks, proxyUrl }).catch((error: unknown) => {
-    if (!(error instanceof ApiError) || error.problems.length === 0) throw error;
-    throw new InputError(
-      error.problems
-        .map(
-          ({ path, message }) => `${path.includes('proxyUrl') ? '--proxy-url' : shownAs(file ?? '--eks')}: ${message}`,
-        )
-        .join('\n'),
+  const [gke, magnum] = [gkeIn(options), magnumIn(options)];
+  if ([file, eks, gke, magnum].filter((each) => each !== undefined).length !== 1)
+    throw new Refusal(
+      'invalid',
+      'give either --kubeconfig FILE, --eks NAME --region REGION, --gke PROJECT/LOCATION/NAME or --magnum NAME',
     );
-  });
+  if (file === undefined && context !== undefined) throw new Refusal('invalid', '--context goes with --kubeconfig');
+  const kubeconfig = file === undefined ? undefined : { inline: readKubeconfig(file, context, await bytesOf(file)) };
+  const view = await putCluster(new Client(), name, labels, { kubeconfig, eks, gke, magnum, proxyUrl }).catch(
+    (error: unknown) => {
+      if (!(error instanceof ApiError) || error.problems.length === 0) throw error;
+      throw new InputError(
+        error.problems
+          .map(
+            ({ path, message }) =>
+              `${path.includes('proxyUrl') ? '--proxy-url' : shownAs(file ?? (eks ? '--eks' : formatPath(path.slice(1))))}: ${message}`,
+          )
+          .join('\n'),
+      );
+    },
+  );
   const { outcome, kubernetesVersion, server } = view.status;
   if (output) printJson(view);
   else
@@ -79,7 +95,29 @@ export async function add(name: string, options: AddOptions): Promise<Exit> {
   return EXIT.done;
 }
 
-export async function remove(name: string, { abandon, output }: { abandon?: boolean; output?: 'json' }): Promise<Exit> {
+async function destroy(name: string, { yes, timeout, output }: Waiting & { yes?: boolean }): Promise<Exit> {
+  const client = new Client();
+  const { spec } = await client.get<ClusterView>(`/v1/clusters/${name}`);
+  const place = spec.eks ?? spec.gke ?? spec.magnum;
+  if (spec.template)
+    await confirm(
+      [
+        `This DESTROYS ${providerIn(spec)} cluster "${place?.name}" with its nodes and everything on it, managed or not.`,
+      ],
+      yes,
+    );
+  const started = await client.send<Operation>('POST', `/v1/clusters/${name}/destroy`);
+  const operation = await followCluster(client, started.id, Date.now() + timeout);
+  if (output) printJson(operation);
+  return concludeCluster(operation, output ? tell : print);
+}
+
+export async function remove(
+  name: string,
+  options: Waiting & { abandon?: boolean; destroy?: boolean; yes?: boolean },
+): Promise<Exit> {
+  const { abandon, output } = options;
+  if (options.destroy) return destroy(checkedName(name), options);
   const removed = await new Client().send<RemovedCluster>('DELETE', `/v1/clusters/${checkedName(name)}`, undefined, {
     abandon: abandon ? 'true' : undefined,
   });
@@ -92,4 +130,26 @@ export async function remove(name: string, { abandon, output }: { abandon?: bool
       ].join('\n'),
     );
   return EXIT.done;
+}
+
+/** Waits on the named operation, or else on Logicloud's own; and with `tenants`, then on its logical clouds. */
+export async function wait(name: string, options: Waiting & { tenants?: boolean; operation?: string }): Promise<Exit> {
+  const client = new Client();
+  const { operation: asked, tenants, timeout, output } = options;
+  const deadline = Date.now() + timeout;
+  const { status } = await client.get<ClusterView>(`/v1/clusters/${name}`);
+  let id = asked ?? (tenants && status.state === 'Ready' ? undefined : status.operation);
+  if (asked !== undefined && !/^\d{8}T\d{9}-[0-9a-f]{6}$/.test(asked)) {
+    const body = { operation: asked, timeout: `${Math.min(Math.max(Math.ceil(timeout / SECOND), 1), 6 * 3600)}s` };
+    id = (await client.send<Operation>('POST', `/v1/clusters/${name}/wait`, body)).id;
+  }
+  if (id === undefined && !tenants)
+    throw new Refusal('invalid', `Logicloud runs no operation on ${name}; give --tenants, or --operation ID`);
+  if (id !== undefined) {
+    const operation = await followCluster(client, id, deadline);
+    if (output && !tenants) printJson(operation);
+    const exit = concludeCluster(operation, output || tenants ? tell : print);
+    if (exit !== EXIT.done || !tenants) return exit;
+  }
+  return awaitTenants(name, { output, timeout: deadline - Date.now() });
 }

@@ -6,10 +6,11 @@ import { without } from '../../model/json.ts';
 import { amountOf } from '../../model/ledger.ts';
 import { checkedName, cloudName, parseCloudName } from '../../model/names.ts';
 import { describePause } from '../../model/pause.ts';
+import { providerIn } from '../../model/providers.ts';
 import { type Labels, matches, parseSelector } from '../../model/selector.ts';
 import type { Operation } from '../../model/status.ts';
 import { count, didYouMean } from '../../model/text.ts';
-import type { CloudSummary, CloudView, ClusterView, ProjectView } from '../../model/views.ts';
+import type { CloudSummary, CloudView, ClusterView, ProjectView, TemplateView } from '../../model/views.ts';
 import { toYaml } from '../../model/yaml.ts';
 import { ACCESS_HEADINGS, accessRow, grantsAcross } from '../access.ts';
 import { Client, cloudPath, unlessMissing } from '../client.ts';
@@ -18,12 +19,11 @@ import { EXIT, type Exit } from '../exit.ts';
 import { type Cell, phaseCell, table } from '../output/table.ts';
 import { print, printJson, tell } from '../output/terminal.ts';
 import { AT_ONCE } from '../review.ts';
+import type { NodeOptions } from './nodes.ts';
 
-export interface GetOptions {
-  selector?: string;
+export interface GetOptions extends NodeOptions {
   project?: string;
   subject?: string;
-  output?: 'json' | 'yaml';
 }
 
 interface Listing {
@@ -71,13 +71,42 @@ async function projects(client: Client, name: string | undefined): Promise<Listi
   };
 }
 
+/** What quotas promise, of what the nodes have. */
+function promiseCell({ promised, nodes }: ClusterView['status'], key: 'cpu' | 'memory'): Cell {
+  const [given = 0n, have] = [amountOf(promised, key), amountOf(nodes?.allocatable, key)];
+  const short = (amount: bigint) =>
+    `${Number((Number(amount) / 1000 / (key === 'cpu' ? 1 : 2 ** 30)).toFixed(1))}${key === 'cpu' ? '' : 'Gi'}`;
+  return {
+    text: `${short(given)}/${have === undefined ? '-' : short(have)}`,
+    style: have !== undefined && given > have ? 'yellow' : undefined,
+  };
+}
+
+async function templates(client: Client, name: string | undefined): Promise<Listing> {
+  const items = name
+    ? [await client.get<TemplateView>(`/v1/cluster-templates/${checkedName(name)}`)]
+    : await client.list<TemplateView>('/v1/cluster-templates');
+  return {
+    items,
+    headings: ['NAME', 'PROVIDER', 'VERSION', 'NODES', 'FLAVOR'],
+    rows: items.map(({ metadata, spec }) => [
+      metadata.name,
+      providerIn(spec),
+      spec.version,
+      spec.nodeCount,
+      spec.nodeFlavor,
+    ]),
+  };
+}
+
 async function clusters(client: Client, name: string | undefined, { selector }: GetOptions): Promise<Listing> {
   const all = name
     ? [await client.get<ClusterView>(`/v1/clusters/${checkedName(name)}`)]
     : await client.list<ClusterView>('/v1/clusters');
   const items = all.filter(({ metadata }) => matches(selector, metadata.labels ?? {}));
-  const note = ({ lostAt, message, strays, drain, pauses }: ClusterView['status']) =>
+  const note = ({ lostAt, state, message, strays, drain, pauses }: ClusterView['status']) =>
     [
+      state === 'Failed' && !lostAt && message,
       lostAt && `lost ${ago(lostAt)}: ${message}`,
       drain && `drained by ${drain.actor} ${ago(drain.at)}`,
       ...pauses.map(describePause),
@@ -87,13 +116,18 @@ async function clusters(client: Client, name: string | undefined, { selector }: 
       .join('; ');
   return {
     items,
-    headings: ['NAME', 'STATE', 'VERSION', 'LABELS', 'SERVER', ''],
+    headings: ['NAME', 'STATE', 'VERSION', 'NODES', 'CPU PROMISED', 'MEMORY PROMISED', 'LABELS', 'SERVER', ''],
     rows: items.map(({ metadata, status }) => [
       metadata.name,
-      phaseCell(status.reachable ? 'Reachable' : 'Unreachable'),
-      status.kubernetesVersion,
+      phaseCell(
+        status.state && status.state !== 'Ready' ? status.state : status.reachable ? 'Reachable' : 'Unreachable',
+      ),
+      status.kubernetesVersion || undefined,
+      status.nodes && `${status.nodes.ready}/${status.nodes.count}`,
+      promiseCell(status, 'cpu'),
+      promiseCell(status, 'memory'),
       labelText(metadata.labels),
-      status.server,
+      status.server || undefined,
       note(status),
     ]),
   };
@@ -145,8 +179,8 @@ async function operations(client: Client, name: string | undefined, options: Get
     .sort((a, b) => (a.id < b.id ? 1 : -1));
   // History outlives a logical cloud, so only an empty one can mean a misspelt name.
   if (name && items.length === 0) await client.get(cloudPath(cloudNamed(name, options), '/revisions'));
-  const subject = ({ project, logicalCloud }: Operation) =>
-    project && logicalCloud ? cloudName({ project, name: logicalCloud }) : '(fleet)';
+  const subject = ({ project, logicalCloud, cluster }: Operation) =>
+    project && logicalCloud ? cloudName({ project, name: logicalCloud }) : cluster ? `(cluster ${cluster})` : '(fleet)';
   const what = ({ type, revision, member }: Operation) =>
     [type, revision && `revision ${revision}`, member].filter(Boolean).join(' ');
   return {
@@ -171,20 +205,30 @@ async function access(client: Client, name: string | undefined, options: GetOpti
   return { items: grants, partial, headings: ACCESS_HEADINGS, rows: grants.map(accessRow) };
 }
 
-const LISTINGS = { projects, clusters, clouds, operations, access };
+const LISTINGS = { projects, clusters, templates, clouds, operations, access };
 
 export async function get(asked: string, name: string | undefined, options: GetOptions): Promise<Exit> {
   const plural = asked
     .toLowerCase()
-    .replace(/^logical-?/, '')
+    .replace(/^logical-?|^cluster-?(?=t)/, '')
     .replace(/s?$/, 's');
+  if (plural === 'nodes') {
+    if ((options.project ?? options.subject) !== undefined)
+      throw new Refusal('invalid', 'nodes have no --project or --subject');
+    return (await import('./nodes.ts')).getNodes(name, options);
+  }
+  if ((options.cluster ?? options.fieldSelector ?? options.watch) !== undefined)
+    throw new Refusal('invalid', '--cluster, --field-selector and --watch are for nodes');
   const kinds = Object.keys(LISTINGS) as (keyof typeof LISTINGS)[];
   const kind = kinds.find((each) => each === plural);
   if (!kind)
-    throw new Refusal('invalid', `cannot get "${asked}"; there are ${kinds.join(', ')}.${didYouMean(asked, kinds)}`);
+    throw new Refusal(
+      'invalid',
+      `cannot get "${asked}"; there are ${kinds.join(', ')} and nodes.${didYouMean(asked, [...kinds, 'nodes'])}`,
+    );
   if (options.selector !== undefined && kind !== 'clusters' && kind !== 'clouds')
     throw new Refusal('invalid', `-l is for clusters and clouds; there are no labels on ${kind}`);
-  if (options.project && (kind === 'projects' || kind === 'clusters'))
+  if (options.project && ['projects', 'clusters', 'templates'].includes(kind))
     throw new Refusal('invalid', '--project is for clouds, operations and access');
   if (options.subject !== undefined && kind !== 'access') throw new Refusal('invalid', '--subject is for access');
   parseSelector(options.selector ?? '');

@@ -22,9 +22,16 @@ async function planProject(client: Client, { metadata, spec = {} }: Project): Pr
   return { definition: !stored ? 'create' : fields.length > 0 ? 'update' : 'none', fields };
 }
 
-function documentLines(kind: string, { name, definition, fields }: DocumentPlan & { name: string }): string[] {
+function documentLines(
+  kind: string,
+  { name, definition, fields, actions = [] }: DocumentPlan & { name: string },
+): string[] {
   const state = { create: 'new', update: 'changed', none: 'no changes' }[definition];
-  return [line(0, `${kind} ${name}: ${state}`, 'bold'), ...fields.map((field) => fieldLine(2, field))];
+  return [
+    line(0, `${kind} ${name}: ${state}`, 'bold'),
+    ...fields.map((field) => fieldLine(2, field)),
+    ...actions.map((action) => line(2, `! at the provider: ${action}`, 'magenta')),
+  ];
 }
 
 function moveLines(moves: readonly Move[]): string[] {
@@ -73,6 +80,7 @@ export async function plan(
     AT_ONCE,
   );
   const clusters = reviewed.clusters.map((each) => ({ name: each.document.metadata.name, ...each.plan }));
+  const templates = reviewed.templates.map((each) => ({ name: each.document.metadata.name, ...each.plan }));
   const logicalClouds = reviewed.clouds.map((each) => each.plan);
   const gone = await goneFrom(client, logicalClouds, options, documents);
   const inInput = new Set(logicalClouds.map(cloudName));
@@ -83,7 +91,7 @@ export async function plan(
 
   const onClusters = logicalClouds.flatMap((each) => each.clusters);
   const changes =
-    [...projects, ...clusters].some(({ definition }) => definition !== 'none') ||
+    [...projects, ...templates, ...clusters].some(({ definition }) => definition !== 'none') ||
     logicalClouds.some(hasChanges) ||
     (options.prune === true && gone.length > 0);
   const failing =
@@ -92,7 +100,7 @@ export async function plan(
   const newClusters = new Set(clusters.filter(({ definition }) => definition === 'create').map(({ name }) => name));
   const unchecked = onClusters.some((each) => each.unchecked && !newClusters.has(each.name));
 
-  if (options.output === 'json') printJson({ changes, projects, clusters, logicalClouds, moves, gone });
+  if (options.output === 'json') printJson({ changes, projects, templates, clusters, logicalClouds, moves, gone });
   else {
     const verdict = failing
       ? 'An apply would fail.'
@@ -103,6 +111,7 @@ export async function plan(
           : 'No changes.';
     const sections = [
       ...projects.map((each) => documentLines('Project', each)),
+      ...templates.map((each) => documentLines('ClusterTemplate', each)),
       ...clusters.map((each) => documentLines('Cluster', each)),
       ...logicalClouds.map(planLines),
       moveLines(moves),

@@ -1,7 +1,7 @@
 import { eksStatements } from '../../model/eks-policy.ts';
 import { Refusal } from '../../model/errors.ts';
 import { eksCluster, partitionOf } from '../../model/iam.ts';
-import { AWS_AUTH_RULE, MANAGER, MANAGER_RULES } from '../../model/manager-role.ts';
+import { AWS_AUTH_RULE, MANAGER, MANAGER_RULES, NODES_RULE } from '../../model/manager-role.ts';
 import { KINDS } from '../../model/object.ts';
 import { RBAC_GROUP } from '../../model/privilege.ts';
 import { parse } from '../../model/schema.ts';
@@ -28,7 +28,12 @@ function rbacFor(subject: object, eks: boolean): object[] {
   const { apiVersion } = KINDS.ClusterRole;
   const metadata = { name: MANAGER };
   return [
-    { apiVersion, kind: 'ClusterRole', metadata, rules: [...MANAGER_RULES, ...(eks ? [AWS_AUTH_RULE] : [])] },
+    {
+      apiVersion,
+      kind: 'ClusterRole',
+      metadata,
+      rules: [...MANAGER_RULES, NODES_RULE, ...(eks ? [AWS_AUTH_RULE] : [])],
+    },
     {
       apiVersion,
       kind: 'ClusterRoleBinding',

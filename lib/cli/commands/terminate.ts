@@ -90,18 +90,27 @@ export async function terminate(verb: 'terminate' | 'delete', id: CloudId, optio
   return exitOf(result.operation);
 }
 
-export async function deleteProject(name: string, options: TerminateOptions): Promise<Exit> {
+export async function deleteRecord(
+  kind: 'project' | 'template',
+  name: string,
+  options: TerminateOptions,
+): Promise<Exit> {
   if (options.abandon || !options.wait)
     throw new Refusal(
       'invalid',
-      '--abandon and --no-wait are for logical clouds; a project is deleted at once, when it is empty',
+      `--abandon and --no-wait are for logical clouds; a ${kind} is deleted at once, when nothing uses it`,
     );
   let deleted = true;
-  await new Client().send('DELETE', `/v1/projects/${checkedName(name)}`).catch((error: unknown) => {
-    if (!options.ignoreNotFound || !isNotFound(error)) throw error;
-    deleted = false;
-  });
-  if (options.output) printJson({ project: name, deleted });
-  else print(deleted ? `Project ${name} is deleted` : `There is no project ${name}`);
+  await new Client()
+    .send('DELETE', `/v1/${kind === 'project' ? 'projects' : 'cluster-templates'}/${checkedName(name)}`)
+    .catch((error: unknown) => {
+      if (!options.ignoreNotFound || !isNotFound(error)) throw error;
+      deleted = false;
+    });
+  if (options.output) printJson({ [kind]: name, deleted });
+  else
+    print(
+      deleted ? `${kind === 'project' ? 'Project' : 'Template'} ${name} is deleted` : `There is no ${kind} ${name}`,
+    );
   return EXIT.done;
 }

@@ -1,5 +1,5 @@
 import { dirname, sep } from 'node:path';
-import { type Document, parseDocument } from '../../model/document.ts';
+import { DOCUMENT_KINDS, type Document, parseDocument } from '../../model/document.ts';
 import { type Problem, Refusal } from '../../model/errors.ts';
 import { dig, fieldsAt, isFields, listAt, TOO_LARGE, textAt, unfitForJson } from '../../model/json.ts';
 import { LIMITS } from '../../model/limits.ts';
@@ -13,6 +13,7 @@ import {
   isFolder,
   parseFile,
   readBytes,
+  readCredential,
   readStdin,
   STDIN,
   shownAs,
@@ -30,6 +31,12 @@ export interface Loaded<Kind extends Document = Document> {
 
 /** Placing a fault reads its file up to there, so reporting all of them would take quadratic time. */
 const FAULTY_DOCUMENTS = 100;
+
+/** Where a document can name a file that holds a provider's secret. */
+const CREDENTIALS = [
+  ['spec', 'gke', 'key'],
+  ['spec', 'magnum', 'account', 'secret'],
+];
 
 const isOurs = ({ value }: Source) => textAt(value, 'apiVersion')?.startsWith('logicloud/') === true;
 const folderOf = ({ file }: Source) => (file === STDIN ? '.' : dirname(file));
@@ -96,11 +103,7 @@ function withinLimits(source: Source): Source {
 function load(source: Source): Loaded {
   const { value } = withinLimits(source);
   if (!isFields(value)) throw faultAt(source, [], 'a document must be a map with apiVersion, kind, metadata and spec');
-  if (
-    !isOurs(source) &&
-    typeof value.apiVersion === 'string' &&
-    !['LogicalCloud', 'Project', 'Cluster'].includes(textAt(value, 'kind') ?? '')
-  ) {
+  if (!isOurs(source) && typeof value.apiVersion === 'string' && !DOCUMENT_KINDS.some((kind) => kind === value.kind)) {
     throw faultAt(
       source,
       ['apiVersion'],
@@ -129,6 +132,19 @@ function load(source: Source): Loaded {
         ),
       };
     }
+    for (const path of CREDENTIALS) {
+      const given = fieldsAt(document, ...path);
+      const file = textAt(given, 'file');
+      if (file !== undefined)
+        Object.assign(given, {
+          file: undefined,
+          inline: named(source, [...path, 'file'], () => readCredential(beside(folderOf(source), file))),
+        });
+    }
+    if (document.kind === 'Cluster' && document.spec.template && document.spec.magnum) {
+      document.spec.magnum.nodeFlavor ??= process.env.OS_MAGNUM_FLAVOR || undefined;
+      document.spec.magnum.controlPlaneFlavor ??= process.env.OS_MAGNUM_MASTER_FLAVOR || undefined;
+    }
     const name =
       document.kind === 'LogicalCloud'
         ? cloudName({ project: DEFAULT_PROJECT, ...document.metadata })
@@ -151,7 +167,7 @@ function attempt<T>(work: () => T): T | InputError {
 function pathsNamedBy(source: Source): string[] {
   const paths = [
     ...listAt(source.value, 'spec', 'manifests').map(fileNamedBy),
-    textAt(source.value, 'spec', 'kubeconfig', 'file'),
+    ...[['spec', 'kubeconfig'], ...CREDENTIALS].map((path) => textAt(source.value, ...path, 'file')),
   ];
   return paths.flatMap((path) => (path === undefined ? [] : [identityOf(beside(folderOf(source), path))]));
 }

@@ -112,3 +112,9 @@ export function filesIn(path: string, visited = new Set<string>()): string[] {
       return /\.(ya?ml|json)$/i.test(name) ? [inner] : [];
     });
 }
+
+export function readCredential(file: string): string {
+  const text = decode(readBytes(file), file).trim();
+  if (text === '') throw new InputError(`${file}: it is empty`);
+  return text;
+}

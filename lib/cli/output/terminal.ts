@@ -24,7 +24,7 @@ const STYLES: [Style, string[]][] = [
   ['green', ['Ready', 'Succeeded', 'Gone', 'Released', 'Reachable', 'Repaired', 'Updated', 'Removed']],
   ['red', ['Failed', 'Unreachable', 'Degraded']],
   ['yellow', ['Drifted', 'Unselected', 'Stopped', 'Paused', 'Draining', 'Superseded', 'Abandoned', 'Stray']],
-  ['cyan', ['Applying', 'Terminating', 'Running', 'Pending']],
+  ['cyan', ['Applying', 'Terminating', 'Running', 'Pending', 'Creating', 'Updating', 'Destroying']],
 ];
 
 export function styleOfPhase(phase: string): Style | undefined {

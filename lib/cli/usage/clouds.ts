@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { parseCloudName } from '../../model/names.ts';
+import { checkedName, parseCloudName } from '../../model/names.ts';
 import type { Done } from './options.ts';
 import {
   CLOUD,
@@ -9,6 +9,7 @@ import {
   files,
   ofSet,
   output,
+  reading,
   reclaim,
   removal,
   timeout,
@@ -46,11 +47,17 @@ export function declareClouds(program: Command, done: Done): void {
     .action(async (id, options) => done(await (await import('../commands/status.ts')).status(id, options)));
   program
     .command('get')
-    .description('list projects, clusters, clouds, operations or access')
-    .argument('<kind>', 'projects, clusters, clouds, operations or access')
+    .description('list projects, clusters, templates, nodes, clouds, operations or access')
+    .argument('<kind>', 'projects, clusters, templates, nodes, clouds, operations or access')
     .argument('[name]', 'only this one; for operations and access, a logical cloud')
-    .option('-l, --selector <selector>', "by a cluster's labels, or a logical cloud's spec.labels")
+    .option('-l, --selector <selector>', "by a cluster's or a node's labels, or a logical cloud's spec.labels")
     .option('-p, --project <name>', 'only in this project')
+    .option('--cluster <name>', 'for nodes: only those of this cluster', reading(checkedName))
+    .option(
+      '--field-selector <selector>',
+      'for nodes: by metadata.name, status.ready, spec.unschedulable or status.nodeInfo.kubeletVersion',
+    )
+    .option('-w, --watch', 'for nodes: go on showing what each sweep finds added, changed and removed')
     .option('--subject <name>', 'for access: only this member, user, group, IAM role or ServiceAccount')
     .addOption(output('yaml'))
     .addHelpText(
@@ -99,20 +106,22 @@ export function declareClouds(program: Command, done: Done): void {
     .action(async (id, options) =>
       done(await (await import('../commands/terminate.ts')).terminate('terminate', id, options)),
     );
-  removal(program.command('delete').description('terminate, then remove the records; or delete a project'))
-    .usage('[options] <cloud> | project <name>')
-    .argument('<cloud>', `${CLOUD}; or the word "project"`)
-    .argument('[name]', 'after "project", the empty project to delete')
+  removal(
+    program.command('delete').description('terminate, then remove the records; or delete a project or a template'),
+  )
+    .usage('[options] <cloud> | project <name> | template <name>')
+    .argument('<cloud>', `${CLOUD}; or the word "project" or "template"`)
+    .argument('[name]', 'after that word, one that nothing uses')
     .option('--ignore-not-found', 'succeed if there is no such thing')
     .addHelpText('after', examples('delete shop/checkout --yes', 'delete project shop'))
     .action(async (target, name, options, command: Command) => {
-      if (name !== undefined && target !== 'project')
-        command.error('error: write "delete CLOUD" or "delete project NAME"');
-      const { terminate, deleteProject } = await import('../commands/terminate.ts');
+      if (name !== undefined && target !== 'project' && target !== 'template')
+        command.error('error: write "delete CLOUD", "delete project NAME" or "delete template NAME"');
+      const { terminate, deleteRecord } = await import('../commands/terminate.ts');
       done(
         await (name === undefined
           ? terminate('delete', parseCloudName(target), options)
-          : deleteProject(name, options)),
+          : deleteRecord(target, name, options)),
       );
     });
 }

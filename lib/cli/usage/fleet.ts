@@ -18,6 +18,14 @@ export function declareFleet(program: Command, done: Done): void {
     .argument('<name>', 'what documents and kubeconfigs will call it')
     .option('--kubeconfig <file>', 'credentials that may manage namespaces and RBAC; - for standard input')
     .option('--context <name>', "default: the file's current context")
+    .option('--gke <project/location/name>', 'a GKE cluster, zonal or regional')
+    .option('--key <file>', "a Google service account's key")
+    .option(
+      '--workload-identity <provider>',
+      "in its place, a workload identity provider that trusts Logicloud's AWS role",
+    )
+    .option('--service-account <email>', 'an account to impersonate with that')
+    .option('--magnum <name>', 'a Magnum cluster, with the application credential in the OS_ variables')
     .option('--label <key=value>', 'for selectors to choose it by; repeatable', each)
     .option('--proxy-url <url>', 'a proxy on the way from Logicloud to the cluster')
     .addOption(output())
@@ -31,12 +39,13 @@ export function declareFleet(program: Command, done: Done): void {
     .action(async (name, options) => done(await (await import('../commands/cluster.ts')).add(name, options)));
   cluster
     .command('wait')
-    .description('wait until every logical cloud that chooses a cluster is Ready on it')
+    .description('wait for an operation at its provider, or for its logical clouds')
     .argument('<name>', 'the cluster', reading(checkedName))
-    .requiredOption('--tenants', 'wait for its logical clouds')
+    .option('--tenants', 'until every logical cloud that chooses it is Ready there')
+    .option('--operation <id>', "the provider's or Logicloud's; default: the one that Logicloud is running")
     .addOption(timeout())
     .addOption(output())
-    .action(async (name, options) => done(await (await import('../commands/tenants.ts')).awaitTenants(name, options)));
+    .action(async (name, options) => done(await (await import('../commands/cluster.ts')).wait(name, options)));
   cluster
     .command('drain')
     .description('take every logical cloud off a cluster, and let none join it')
@@ -52,6 +61,9 @@ export function declareFleet(program: Command, done: Done): void {
     .description('forget a cluster that no logical cloud is on')
     .argument('<name>')
     .option('--abandon', 'forget it anyway, and record what is left there')
+    .addOption(new Option('--destroy', 'also delete it at its provider, if Logicloud created it').conflicts('abandon'))
+    .addOption(yes())
+    .addOption(timeout())
     .addOption(output())
     .action(async (name, options) => done(await (await import('../commands/cluster.ts')).remove(name, options)));
   program

@@ -16,7 +16,7 @@ import { Child, type Flags, freePort } from './child.ts';
 import type { Programs } from './programs.ts';
 
 /** Without clusterrole-aggregation, admin, edit and view are empty. There are no nodes, so nothing runs pods. */
-const CONTROLLERS = 'namespace,garbagecollector,resourcequota,serviceaccount,clusterrole-aggregation';
+const CONTROLLERS = 'namespace,garbagecollector,resourcequota,serviceaccount,clusterrole-aggregation,csrsigning';
 
 export interface ControlPlane {
   name: string;
@@ -43,7 +43,7 @@ async function writeKeys(name: string, file: (name: string) => string): Promise<
   };
   for (const [pair, { certificate, key }] of Object.entries(pairs)) {
     writePrivate(file(`${pair}.crt`), certificate);
-    if (pair !== 'ca') writePrivate(file(`${pair}.key`), key);
+    writePrivate(file(`${pair}.key`), key);
   }
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   writePrivate(file('accounts.key'), privateKey.export({ type: 'sec1', format: 'pem' }).toString());
@@ -108,6 +108,8 @@ export async function startControlPlane(
   const controllers = start('kube-controller-manager', {
     kubeconfig,
     controllers: CONTROLLERS,
+    'cluster-signing-cert-file': file('ca.crt'),
+    'cluster-signing-key-file': file('ca.key'),
     'secure-port': 0,
     'leader-elect': false,
     'kube-api-qps': 200,

@@ -4,10 +4,11 @@ import { Rejected, Unreachable } from '../../kube/errors.ts';
 import { cloudName } from '../../model/names.ts';
 import { ownerOf, titleOf } from '../../model/object.ts';
 import { pauseOn } from '../../model/pause.ts';
-import { type ClusterRecord, isLive, type Placement } from '../../model/records.ts';
+import { type ClusterRecord, isLive, notYetCreated, type Placement } from '../../model/records.ts';
 import type { Finding } from '../../model/status.ts';
 import { SHELVES } from '../../store/store.ts';
 import { inputsHash } from '../assign.ts';
+import { sweepNodes } from '../clusters/nodes.ts';
 import { changedEntries } from '../entry-checks.ts';
 import { addFindings } from '../history.ts';
 import { flush } from '../outbox.ts';
@@ -36,17 +37,18 @@ async function straysOn(
   census: Census,
   placements: ReadonlyMap<string, Placement>,
 ): Promise<string[]> {
-  const ofOwner = async (id: string) => {
+  const owners = census.owners.flatMap((id) => {
     const [first] = unaccounted(census, id, placements.get(id)).strays;
-    const owner = first && ownerOf(first.live);
-    if (!owner) return [];
-    // An apply may have run since the placements were read.
-    const latest = await store.placements.get({ ...owner, cluster });
-    return unaccounted(census, id, latest?.id === id ? latest : undefined).strays.map(
+    return (first && ownerOf(first.live)) ?? [];
+  });
+  // An apply may have run since the placements were read. Owners of one name share a key, which a batch may not repeat.
+  const named = [...new Map(owners.map((owner) => [cloudName(owner), { ...owner, cluster }])).values()];
+  const latest = new Map((await store.placements.getMany(named)).map((placement) => [placement?.id, placement]));
+  return owners.flatMap((owner) =>
+    unaccounted(census, owner.id, latest.get(owner.id)).strays.map(
       ({ ref }) => `${titleOf(ref)} of ${cloudName(owner)}`,
-    );
-  };
-  return (await pMap(census.owners, ofOwner, { concurrency })).flat();
+    ),
+  );
 }
 
 async function sweepLost(
@@ -89,12 +91,19 @@ async function sweepCluster(sweep: Sweep, cluster: ClusterRecord): Promise<Findi
     }))
     .filter((tenant) => isOursToTend(sweep, tenant));
 
+  const tendAll = async (some: readonly Tenant[], census?: Census) =>
+    (await pMap(some, (tenant) => tend(sweep, name, tenant, census), { concurrency, stopOnError: false })).flat();
+  if (cluster.made?.state === 'Destroying') return [];
+  if (!cluster.uid)
+    return tendAll(
+      tenants.filter(
+        ({ head, placement }) => placement?.message !== notYetCreated(cluster) || head.leaving.includes(name),
+      ),
+    );
+
   const kube = await connect(services, cluster);
   const silence = await kube.confirmIdentity(cluster.uid).catch(asSilence);
   if (silence) return sweepLost(sweep, cluster, tenants, silence.message);
-
-  const tendAll = async (some: readonly Tenant[], census?: Census) =>
-    (await pMap(some, (tenant) => tend(sweep, name, tenant, census), { concurrency, stopOnError: false })).flat();
   const urgent = new Set(tenants.filter(({ head, placement, inputs }) => owesWithdrawal(head, placement, inputs)));
   const others = tenants.filter((tenant) => !urgent.has(tenant));
   const takenAt = new Date().toISOString();
@@ -128,6 +137,7 @@ async function sweepCluster(sweep: Sweep, cluster: ClusterRecord): Promise<Findi
   const strays = ticket.project ? undefined : await straysOn(sweep, name, census, byOwner);
   await Promise.all([
     recordReachable(services, cluster, strays),
+    strays && sweepNodes(services.store, name, kube.apart()),
     strays && recordUsage(services.store, name, placements, census, takenAt),
   ]);
   return [

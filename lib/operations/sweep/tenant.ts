@@ -47,7 +47,7 @@ export function isOursToTend({ asked, ticket }: Sweep, { head, placement, inputs
   // A rollout can take hours, and looks only at the clusters that it is changing.
   if (head.rollout && placement?.generation === head.generation) return true;
   const passedBy = placement?.generation === head.generation || (ticket.cluster ?? ticket.project) !== undefined;
-  return passedBy && owesWithdrawal(head, placement, inputs);
+  return passedBy && (placement?.held === 'cluster' || owesWithdrawal(head, placement, inputs));
 }
 
 async function recordDeeds({ services, asked }: Sweep, head: Head, findings: readonly Finding[]): Promise<void> {

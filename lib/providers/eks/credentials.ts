@@ -2,7 +2,9 @@ import QuickLRU from 'quick-lru';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf, Refusal } from '../../model/errors.ts';
 import { roleOfSession } from '../../model/iam.ts';
+import { dig } from '../../model/json.ts';
 import { remembered } from '../../model/remembered.ts';
+import { ProviderError } from '../provider.ts';
 
 export interface Credentials {
   accessKeyId: string;
@@ -29,7 +31,12 @@ export async function calling<T>(what: string, call: () => Promise<T>): Promise<
   try {
     return await call();
   } catch (error) {
-    throw error instanceof Refusal ? error : new Refusal('cluster-rejected', `cannot ${what}: ${messageOf(error)}`);
+    throw error instanceof Refusal
+      ? error
+      : new ProviderError(
+          `cannot ${what}: ${messageOf(error)}`,
+          Number(dig(error, '$metadata', 'httpStatusCode') ?? 0),
+        );
   }
 }
 

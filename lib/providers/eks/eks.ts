@@ -92,7 +92,7 @@ export class Eks {
     );
   }
 
-  private call<T>(
+  call<T>(
     { name, region, roleArn }: EksCluster,
     verb: string,
     send: (client: EKSClient, sdk: Sdk) => Promise<T>,

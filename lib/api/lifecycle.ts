@@ -1,0 +1,154 @@
+import { z } from 'zod';
+import { cluster } from '../model/cluster.ts';
+import { clusterTemplate } from '../model/cluster-template.ts';
+import { documentPlan } from '../model/plan.ts';
+import type { TemplateRecord } from '../model/records.ts';
+import { fields, parse } from '../model/schema.ts';
+import { operation } from '../model/status.ts';
+import { durationWithin } from '../model/time.ts';
+import type { TemplateView } from '../model/views.ts';
+import { pageOf, templateView } from '../model/views.ts';
+import { destroy, watch } from '../operations/clusters/jobs.ts';
+import { requireTemplate } from '../operations/clusters/provider.ts';
+import { deleteTemplate, planTemplate, putTemplate } from '../operations/clusters/templates.ts';
+import { planCluster } from '../operations/register.ts';
+import { SHELVES } from '../store/store.ts';
+import { document, documentOf, options, paging, route } from './route.ts';
+
+const collection = '/v1/cluster-templates';
+const path = `${collection}/{template}`;
+const body = document('ClusterTemplate', clusterTemplate);
+const started = { method: 'POST' as const, statuses: [202], response: operation };
+
+function viewOf(
+  { name: id, description, spec, version, providerId }: TemplateRecord,
+  more: Partial<TemplateView['status']> = {},
+): TemplateView {
+  return {
+    apiVersion: 'logicloud/v1',
+    kind: 'ClusterTemplate',
+    metadata: { name: id, description },
+    spec,
+    status: { version, providerId, ...more },
+  };
+}
+
+export const lifecycleRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: collection,
+      id: 'listClusterTemplates',
+      summary: 'List the cluster templates',
+      query: paging,
+      response: pageOf(templateView),
+    },
+    async ({ services, query }) => {
+      const { items, next } = await services.store.templates.page(
+        SHELVES.templates,
+        query.cursor,
+        Math.min(query.limit, 40),
+      );
+      return { body: { items: items.map((each) => viewOf(each)), next } };
+    },
+  ),
+  route(
+    {
+      method: 'GET',
+      path,
+      id: 'getClusterTemplate',
+      summary: 'Read a cluster template, without its secret',
+      response: templateView,
+    },
+    async ({ services, param }) => {
+      const record = await requireTemplate(services.store, param('template'));
+      return { body: viewOf(record), version: record.version };
+    },
+  ),
+  route(
+    {
+      method: 'PUT',
+      path,
+      id: 'putClusterTemplate',
+      summary: 'Store a template, and resize or upgrade the clusters that name it',
+      statuses: [200, 201],
+      guarded: true,
+      body,
+      response: templateView,
+    },
+    async (call) => {
+      const { record, ...more } = await putTemplate(call.services, call.body, call.write);
+      return { body: viewOf(record, more), version: record.version, status: more.outcome === 'created' ? 201 : 200 };
+    },
+  ),
+  route(
+    {
+      method: 'POST',
+      path: `${path}/plan`,
+      id: 'planClusterTemplate',
+      summary: 'What a PUT would do, here and at the provider',
+      body,
+      response: documentPlan,
+    },
+    async (call) => ({ body: await planTemplate(call.services, call.body) }),
+  ),
+  route(
+    {
+      method: 'DELETE',
+      path,
+      id: 'deleteClusterTemplate',
+      summary: 'Delete a template that no cluster names',
+      statuses: [204],
+      guarded: true,
+    },
+    async ({ services, param, write }) => {
+      await deleteTemplate(services, param('template'), write);
+      return { body: undefined };
+    },
+  ),
+  route(
+    {
+      method: 'POST',
+      path: '/v1/plan/cluster',
+      id: 'planClusterAssuming',
+      summary: 'The plan of a Cluster, as if its template were stored',
+      response: documentPlan,
+      body: {
+        schema: fields({ document: cluster, template: clusterTemplate }),
+        read: (call) => parse(fields({ document: z.unknown(), template: z.unknown() }), call.body),
+      },
+    },
+    async ({ services, body: given }) => ({
+      body: await planCluster(
+        services,
+        documentOf('Cluster', given.document),
+        documentOf('ClusterTemplate', given.template),
+      ),
+    }),
+  ),
+  route(
+    {
+      ...started,
+      path: '/v1/clusters/{cluster}/destroy',
+      id: 'destroyCluster',
+      summary: 'Delete a cluster that Logicloud created and that holds no logical cloud',
+      guarded: true,
+    },
+    async ({ services, param, write }) => ({ body: await destroy(services, param('cluster'), write) }),
+  ),
+  route(
+    {
+      ...started,
+      path: '/v1/clusters/{cluster}/wait',
+      id: 'waitOnProvider',
+      summary: 'Follow an operation that somebody else started at its provider',
+      body: options({
+        operation: z.string().min(1).max(500),
+        timeout: durationWithin('1s', '6h').optional().describe('Default: 1h'),
+      }),
+    },
+    async ({ services, param, body: asked, write }) => ({
+      body: await watch(services, param('cluster'), asked, write),
+    }),
+  ),
+];

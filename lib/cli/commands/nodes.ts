@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
+import { SECOND } from '../../model/duration.ts';
+import { Refusal } from '../../model/errors.ts';
+import type { NodeEvents, NodeFacts, NodeView } from '../../model/nodes.ts';
+import { nodeFilter } from '../../model/nodes.ts';
+import { quote } from '../../model/text.ts';
+import type { ClusterView } from '../../model/views.ts';
+import { toYaml } from '../../model/yaml.ts';
+import { Client } from '../client.ts';
+import type { Exit } from '../exit.ts';
+import { EXIT } from '../exit.ts';
+import type { Cell } from '../output/table.ts';
+import { aligned, table } from '../output/table.ts';
+import { oneLine, print, printJson, tell, warn } from '../output/terminal.ts';
+import { AT_ONCE } from '../review.ts';
+
+export interface NodeOptions {
+  cluster?: string;
+  selector?: string;
+  fieldSelector?: string;
+  watch?: boolean;
+  output?: 'json' | 'yaml';
+}
+
+const HEADINGS = ['CLUSTER', 'NAME', 'STATUS', 'VERSION', 'CPU', 'MEMORY'];
+
+function rowOf({ cluster, name, ready, unschedulable, stale, version, allocatable }: NodeView): Cell[] {
+  const text = [ready ? 'Ready' : 'NotReady', unschedulable && 'SchedulingDisabled', stale && 'Stale']
+    .filter(Boolean)
+    .join(',');
+  return [
+    cluster,
+    name,
+    { text, style: stale ? 'yellow' : ready ? 'green' : 'red' },
+    version || undefined,
+    allocatable.cpu,
+    allocatable.memory,
+  ];
+}
+
+/** A node that comes into the selection is added, and one that drops out of it is removed. */
+async function watch(
+  client: Client,
+  clusters: readonly string[],
+  wanted: (node: NodeFacts) => boolean,
+  { output }: NodeOptions,
+): Promise<never> {
+  const followers = clusters.map(
+    (cluster): { cluster: string; shown: Set<string>; after?: string; stale?: string } => ({
+      cluster,
+      shown: new Set(),
+    }),
+  );
+  const advance = async (follower: (typeof followers)[number]) => {
+    const { cluster, shown, after } = follower;
+    const { events, stale, ...reply } = await client.get<NodeEvents>(`/v1/clusters/${cluster}/node-events`, { after });
+    if (stale !== follower.stale)
+      warn(oneLine(`the nodes of ${cluster} are ${stale ? `stale: ${stale}` : 'current again'}`));
+    Object.assign(follower, { after: reply.after, stale });
+    const told = events.flatMap(({ type, node: each }) => {
+      const [was, is] = [shown.delete(each.name), type !== 'removed' && wanted(each)];
+      if (is) shown.add(each.name);
+      return was || is
+        ? [{ type: !is ? 'removed' : was ? 'changed' : 'added', node: { cluster, ...each, stale } }]
+        : [];
+    });
+    return { told, more: reply.more };
+  };
+  for (let headings = [['EVENT', ...HEADINGS]]; ; headings = []) {
+    const rounds = await pMap(followers, advance, AT_ONCE);
+    const told = rounds.flatMap((round) => round.told);
+    const lines = output
+      ? told.map((each) => (output === 'json' ? JSON.stringify(each) : `---\n${toYaml(each)}`))
+      : aligned([...headings, ...told.map(({ type, node: each }) => [type, ...rowOf(each)])]);
+    if (lines.length > 0) print(lines.join('\n'));
+    if (!rounds.some(({ more }) => more)) await sleep(2 * SECOND);
+  }
+}
+
+export async function getNodes(name: string | undefined, options: NodeOptions): Promise<Exit> {
+  const { selector, output } = options;
+  const fieldSelector = [options.fieldSelector, name && `metadata.name=${name}`].filter(Boolean).join() || undefined;
+  const wanted = nodeFilter({ selector, fieldSelector });
+  const client = new Client();
+  const views = options.cluster
+    ? [await client.get<ClusterView>(`/v1/clusters/${options.cluster}`)]
+    : await client.list<ClusterView>('/v1/clusters');
+  const clusters = views.map(({ metadata }) => metadata.name);
+  if (options.watch) return watch(client, clusters, wanted, options);
+
+  const pages = await pMap(
+    clusters,
+    (cluster) =>
+      client.pages<{ items: NodeView[]; next?: string }>('GET', `/v1/clusters/${cluster}/nodes`, undefined, {
+        selector,
+        fieldSelector,
+      }),
+    AT_ONCE,
+  );
+  const nodes = pages.flatMap((some) => some.flatMap(({ items }) => items).sort((a, b) => (a.name < b.name ? -1 : 1)));
+  for (const { metadata, status } of views.filter((view) => view.status.nodes?.stale))
+    warn(oneLine(`the nodes of ${metadata.name} are stale: ${status.nodes?.stale}`));
+  if (name && nodes.length === 0) throw new Refusal('not-found', `the last sweep found no such node as ${quote(name)}`);
+  if (output === 'json') printJson(name && nodes.length === 1 ? nodes[0] : nodes);
+  else if (nodes.length === 0) tell('The last sweep found no such nodes.');
+  else print(output ? nodes.map(toYaml).join('---\n') : table(HEADINGS, nodes.map(rowOf)));
+  return EXIT.done;
+}

@@ -1,0 +1,57 @@
+import type { Amounts } from '../../model/guardrails.ts';
+import { quantity } from '../../model/guardrails.ts';
+import { own } from '../../model/json.ts';
+import { amountOf } from '../../model/ledger.ts';
+import { addUp, promiseOf } from '../../model/nodes.ts';
+import type { ClusterRecord, Placement } from '../../model/records.ts';
+import type { ClusterView } from '../../model/views.ts';
+import { SHELVES, type Store } from '../../store/store.ts';
+import { staleBecause } from './nodes.ts';
+
+/** Past this many logical clouds on a cluster, their quotas are taken from the last sweep's one record. */
+const READ_SINGLY = 200;
+
+async function quotasOn(store: Store, cluster: string): Promise<Map<string, Amounts>> {
+  const placements = await store.placements.all(SHELVES.placements(cluster), READ_SINGLY + 1);
+  if (placements.length <= READ_SINGLY) return new Map(placements.map(({ id, quota }) => [id, quota?.hard ?? {}]));
+  return new Map(Object.entries((await store.usages.get(cluster))?.byOwner ?? {}).map(([id, { hard }]) => [id, hard]));
+}
+
+export async function capacityOf(
+  store: Store,
+  cluster: ClusterRecord,
+): Promise<Pick<ClusterView['status'], 'nodes' | 'promised'>> {
+  const [summary, quotas] = await Promise.all([store.nodeSummaries.get(cluster.name), quotasOn(store, cluster.name)]);
+  const nodes = summary && {
+    count: summary.count,
+    ready: summary.ready,
+    allocatable: summary.allocatable,
+    stale: staleBecause(cluster, summary),
+  };
+  return { nodes, promised: addUp([...quotas.values()].map(promiseOf)) };
+}
+
+/** Warns of each resource of which a raised quota would promise more than the nodes have. With no nodes, nothing is known. */
+export async function overcommitment(
+  store: Store,
+  cluster: string,
+  placed: Placement | undefined,
+  quota: Amounts,
+): Promise<string[]> {
+  const [asked, before] = [promiseOf(quota), promiseOf(placed?.quota?.hard ?? {})];
+  const raised = Object.keys(asked).filter((key) => (amountOf(asked, key) ?? 0n) > (amountOf(before, key) ?? 0n));
+  const summary = raised.length > 0 ? await store.nodeSummaries.get(cluster) : undefined;
+  if (!summary?.count) return [];
+  const others = [...(await quotasOn(store, cluster))]
+    .filter(([id]) => id !== placed?.id)
+    .map(([, hard]) => promiseOf(hard));
+  const promised = addUp([asked, ...others]);
+  const total = (amounts: Amounts, key: string) =>
+    quantity.safeParse(own(amounts, key) ?? '0').success ? (amountOf(amounts, key) ?? 0n) : 2n ** 80n;
+  return raised
+    .filter((key) => total(promised, key) > total(summary.allocatable, key))
+    .map(
+      (key) =>
+        `this overcommits the cluster: its logical clouds would be promised ${promised[key]} of ${key}, and its nodes have ${own(summary.allocatable, key) ?? 0}`,
+    );
+}

@@ -1,0 +1,104 @@
+import { Rejected, Unreachable } from '../../kube/errors.ts';
+import { missingRights, versionOf } from '../../kube/permissions.ts';
+import type { Cluster, Connection } from '../../model/cluster.ts';
+import { Refusal } from '../../model/errors.ts';
+import { same } from '../../model/json.ts';
+import { MASK } from '../../model/names.ts';
+import { maskedAccount, secretOf, unmaskedAccount } from '../../model/providers.ts';
+import { connectionFrom } from '../../providers/kubeconfig.ts';
+import { SHELVES, type Store } from '../../store/store.ts';
+import type { Services } from '../services.ts';
+import { kubeFor } from '../services.ts';
+
+export function withoutPassword(proxyUrl: string | undefined): string | undefined {
+  const url = proxyUrl === undefined ? undefined : new URL(proxyUrl);
+  return url && (url.username || url.password) ? `${url.protocol}//${MASK}@${url.host}` : proxyUrl;
+}
+
+/** The connection that a document gives. Where a provider says where the cluster is, it has no endpoint yet. */
+export function connectionOf(
+  { spec: { kubeconfig, eks, gke, magnum, proxyUrl } }: Cluster,
+  stored: Connection | undefined,
+): Connection {
+  const refuse = (path: string[], message: string) => Refusal.of('invalid', [{ path: ['spec', ...path], message }]);
+  const keepsProxy = proxyUrl?.includes(`//${MASK}@`) === true;
+  if (keepsProxy && withoutPassword(stored?.route) !== proxyUrl)
+    throw refuse(['proxyUrl'], 'is masked, and no such proxy is stored; give the real one');
+  const route = keepsProxy ? stored?.route : proxyUrl;
+  if (gke)
+    return {
+      server: '',
+      route,
+      gke: { ...gke, key: gke.key && secretOf(gke.key, stored?.gke?.key, ['spec', 'gke', 'key']) },
+    };
+  if (magnum) {
+    const account =
+      magnum.account && unmaskedAccount(magnum.account, stored?.magnum?.account, ['spec', 'magnum', 'account']);
+    // A flavor may have come from the environment of whoever created it.
+    const { nodeFlavor, controlPlaneFlavor } = account ? magnum : { ...stored?.magnum, ...magnum };
+    return { server: '', route, magnum: { ...magnum, account, nodeFlavor, controlPlaneFlavor } };
+  }
+  if (!kubeconfig) return { server: '', eks, route, proxyUrl: same(stored?.eks, eks) ? stored?.proxyUrl : undefined };
+  if (kubeconfig.inline === undefined)
+    throw refuse(
+      ['kubeconfig', 'file'],
+      'the server reads no files; send the text as inline, as the command line does',
+    );
+  if (kubeconfig.inline !== MASK) return { ...connectionFrom(kubeconfig.inline, kubeconfig.context), route };
+  if (!stored)
+    throw refuse(
+      ['kubeconfig', 'inline'],
+      'is masked, and no kubeconfig is stored for this cluster; give the real one',
+    );
+  if (kubeconfig.context !== undefined)
+    throw refuse(['kubeconfig', 'context'], 'needs the real kubeconfig: only one context is stored');
+  // With no certificate to check, a proxy of the caller's choosing could read the stored credentials.
+  if (route !== stored.route && (stored.insecure || stored.server.startsWith('http:'))) {
+    throw refuse(
+      ['proxyUrl'],
+      'can change only together with the real kubeconfig, because this cluster is reached without a checked certificate',
+    );
+  }
+  return { ...stored, route };
+}
+
+export async function probe(
+  services: Services,
+  name: string,
+  connection: Connection,
+): Promise<{ uid: string; kubernetesVersion: string }> {
+  const kube = kubeFor(services, connection);
+  try {
+    const missing = await missingRights(kube);
+    if (missing.length > 0) {
+      throw new Refusal(
+        'cluster-rejected',
+        `the credentials for ${name} lack these rights: ${missing.join('; ')}. "logicloud cluster setup" prints a role that grants them`,
+      );
+    }
+    const [uid, kubernetesVersion] = await Promise.all([kube.identity(), versionOf(kube)]);
+    return { uid, kubernetesVersion };
+  } catch (error) {
+    if (!(error instanceof Unreachable || error instanceof Rejected)) throw error;
+    throw new Refusal('cluster-rejected', `${name} at ${connection.server} cannot be used: ${error.message}`);
+  }
+}
+
+export async function refuseTwin(store: Store, name: string, uid: string): Promise<void> {
+  const others = (await store.clusterNames.all(SHELVES.namesOf(uid)))
+    .map((each) => each.name)
+    .filter((other) => other !== name);
+  const twin = (await store.clusters.getMany(others)).find((cluster) => cluster?.uid === uid);
+  if (twin) throw new Refusal('conflict', `this cluster is already registered as ${twin.name}`);
+}
+
+/** What a listing may show of where a connection leads. */
+export function shownOf({ server, eks, gke, magnum, route }: Connection) {
+  return {
+    server,
+    eks,
+    gke: gke && { ...gke, key: gke.key && { inline: MASK } },
+    magnum: magnum && { ...magnum, account: magnum.account && maskedAccount(magnum.account) },
+    proxyUrl: withoutPassword(route),
+  };
+}

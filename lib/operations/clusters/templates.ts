@@ -1,0 +1,129 @@
+import pMap from 'p-map';
+import type { ClusterTemplate, TemplateSpec } from '../../model/cluster-template.ts';
+import { asFieldChange, differences } from '../../model/diff.ts';
+import { Refusal } from '../../model/errors.ts';
+import { same } from '../../model/json.ts';
+import { MASK } from '../../model/names.ts';
+import type { DocumentPlan } from '../../model/plan.ts';
+import { maskedAccount, providerIn, unmaskedAccount } from '../../model/providers.ts';
+import type { ClusterRecord, TemplateRecord } from '../../model/records.ts';
+import type { Operation } from '../../model/status.ts';
+import { listOf } from '../../model/text.ts';
+import type { Outcome } from '../../model/views.ts';
+import { SHELVES, type Store } from '../../store/store.ts';
+import { deleteIfUnused } from '../closing.ts';
+import type { Write } from '../precondition.ts';
+import { checkPrecondition } from '../precondition.ts';
+import type { Services } from '../services.ts';
+import { converging, startJob } from './jobs.ts';
+import { atMagnum, requireTemplate } from './provider.ts';
+import { actionsFor, shapeOf } from './shape.ts';
+
+async function clustersOf(store: Store, template: string): Promise<ClusterRecord[]> {
+  return (await store.clusters.all(SHELVES.clusters)).filter(({ made }) => made?.template === template);
+}
+
+/** What a template's clusters have to go through to follow it. */
+function followed({ name, made, magnum }: ClusterRecord, spec: TemplateSpec) {
+  const shape = shapeOf(spec, { nodeCount: made?.nodeCount, magnum });
+  return {
+    own: { nodeCount: made?.nodeCount, shape },
+    actions: made?.state === 'Destroying' ? [] : actionsFor(name, made, shape),
+  };
+}
+
+async function vet(
+  services: Services,
+  { metadata: { name, description }, spec: given }: ClusterTemplate,
+  current: TemplateRecord | undefined,
+) {
+  const { store } = services;
+  const stored = await store.accountOf(current);
+  const account = given.magnum && unmaskedAccount(given.magnum.account, stored, ['spec', 'magnum', 'account']);
+  const spec = given.magnum
+    ? { ...given, magnum: { ...given.magnum, account: maskedAccount(given.magnum.account) } }
+    : given;
+  const clusters = await clustersOf(store, name);
+  if (current && clusters.length > 0 && providerIn(spec) !== providerIn(current.spec))
+    throw new Refusal(
+      'in-use',
+      `its provider cannot change while clusters name it: ${listOf(clusters.map((each) => each.name))}`,
+    );
+  const onClusters = clusters.flatMap((cluster) => followed(cluster, spec).actions);
+  const own = account && (await atMagnum(services, name, account));
+  const compared = await own?.compare(spec, current?.spec);
+
+  const changes = differences(
+    { metadata: { description: current?.description }, spec: current?.spec },
+    { metadata: { description }, spec },
+  );
+  if (current && !same(account?.secret, stored?.secret))
+    changes.push({ path: ['spec', 'magnum', 'account', 'secret'], from: MASK, to: MASK });
+  return { spec, account, own, compared, changes, actions: [...(compared?.actions ?? []), ...onClusters] };
+}
+
+export async function planTemplate(services: Services, document: ClusterTemplate): Promise<DocumentPlan> {
+  const current = await services.store.templates.get(document.metadata.name);
+  const { changes, actions } = await vet(services, document, current);
+  return {
+    definition: !current ? 'create' : changes.length + actions.length > 0 ? 'update' : 'none',
+    fields: changes.map(asFieldChange),
+    actions,
+  };
+}
+
+/** Stores a template, keeps Magnum's copy in step, and starts whatever its clusters need. Doing it again finishes any of that. */
+export async function putTemplate(
+  services: Services,
+  document: ClusterTemplate,
+  write: Write,
+): Promise<{ record: TemplateRecord; outcome: Outcome; operations: Operation[] }> {
+  const { store } = services;
+  const { name, description } = document.metadata;
+  let before: TemplateRecord | undefined;
+  const record = await store.templates.update(name, async (current): Promise<TemplateRecord> => {
+    before = current;
+    checkPrecondition(write, current?.version);
+    const { spec, account, own, compared, changes } = await vet(services, document, current);
+    const providerId = await compared?.carryOut();
+    await own?.prune(false);
+    if (current && changes.length === 0 && providerId === current.providerId) return current;
+    return {
+      name,
+      description,
+      spec,
+      providerId,
+      sealedAccount: account && (await store.sealAccount(name, account)),
+      version: (current?.version ?? 0) + 1,
+    };
+  });
+
+  const follow = async (seen: ClusterRecord) => {
+    const started: Awaited<ReturnType<typeof converging>>[] = [];
+    const next = async (cluster: ClusterRecord | undefined) => {
+      const { own, actions } = cluster?.made?.template === name ? followed(cluster, record.spec) : {};
+      if (!cluster || !own || !actions?.length) return cluster;
+      const converged = await converging(store, cluster, record, own, write.actor);
+      started.push(converged);
+      return { ...cluster, made: converged.made };
+    };
+    await store.clusters.update(seen.name, next, seen);
+    for (const { job } of started) await startJob(services, job);
+    return started.slice(-1).map(({ operation }) => operation);
+  };
+  const operations = (await pMap(await clustersOf(store, name), follow, { concurrency: 10 })).flat();
+  return { record, outcome: !before ? 'created' : record === before ? 'unchanged' : 'changed', operations };
+}
+
+export async function deleteTemplate(services: Services, name: string, write: Write): Promise<void> {
+  const { store } = services;
+  const template = await requireTemplate(store, name);
+  checkPrecondition(write, template.version);
+  const account = await store.accountOf(template);
+  await deleteIfUnused(store.templates, name, template, async () => {
+    const clusters = await clustersOf(store, name);
+    if (clusters.length > 0)
+      throw new Refusal('in-use', `template ${name} is named by ${listOf(clusters.map((each) => each.name))}`);
+    if (account) await (await atMagnum(services, name, account)).prune(true);
+  });
+}

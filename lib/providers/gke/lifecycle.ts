@@ -1,0 +1,163 @@
+import { compareVersions, nextVersion } from '../../model/cluster-template.ts';
+import { Refusal } from '../../model/errors.ts';
+import { dig, listAt, merge, textAt } from '../../model/json.ts';
+import type { GkeCluster } from '../../model/providers.ts';
+import { count, quote } from '../../model/text.ts';
+import type { Reading, Step } from '../../model/waiter.ts';
+import { GONE } from '../../model/waiter.ts';
+import type { Found, Provider, Wanted } from '../provider.ts';
+import { failedCluster, ProviderError, unlessNotFound } from '../provider.ts';
+import type { Google } from './google.ts';
+
+const POOL = 'logicloud';
+const MARK_LABEL = 'logicloud-mark';
+
+/** DONE is no success by itself, so one that carries an error reads as this. */
+const DONE_BADLY = 'DONE with an error';
+const UNTIL_DONE = { pending: ['PENDING', 'RUNNING', 'ABORTING'], target: ['DONE'], failed: [DONE_BADLY] };
+const BUSY = ['PROVISIONING', 'RECONCILING'];
+const BROKEN = ['ERROR', 'DEGRADED', 'STOPPING'];
+
+function readingOf(found: unknown): Reading {
+  const conditions = listAt(found, 'conditions').map((each) => textAt(each, 'message'));
+  return { state: textAt(found, 'status') ?? GONE, reason: conditions.join('; ') || textAt(found, 'statusMessage') };
+}
+
+export class GkeProvider implements Provider {
+  private readonly path: string;
+
+  constructor(
+    private readonly google: Google,
+    private readonly cluster: GkeCluster,
+  ) {
+    this.path = `clusters/${cluster.name}`;
+  }
+
+  async connect() {
+    const found = await this.google.call(this.cluster, this.path);
+    const [endpoint, authority] = [textAt(found, 'endpoint'), textAt(found, 'masterAuth', 'clusterCaCertificate')];
+    if (!endpoint || !authority)
+      throw new Refusal(
+        'cluster-rejected',
+        `GKE cluster ${this.cluster.name} is ${readingOf(found).state}, and has no endpoint yet`,
+      );
+    return { server: `https://${endpoint}`, certificateAuthority: Buffer.from(authority, 'base64').toString() };
+  }
+
+  async find(): Promise<Found | undefined> {
+    const found = await unlessNotFound(this.google.call(this.cluster, this.path));
+    if (!found) return undefined;
+    return {
+      id: textAt(found, 'id') ?? this.cluster.name,
+      mark: textAt(found, 'resourceLabels', MARK_LABEL),
+      update: (wanted) => this.update(found, wanted),
+      destroy: () => this.destroy(found),
+    };
+  }
+
+  async create({ template, nodeCount, mark }: Wanted): Promise<Step> {
+    const pool = merge(template.gke?.nodePool ?? {}, {
+      name: POOL,
+      initialNodeCount: nodeCount,
+      config: { machineType: template.nodeFlavor },
+    });
+    const cluster = {
+      ...template.gke?.cluster,
+      name: this.cluster.name,
+      initialClusterVersion: template.version.replace(/^v/, ''),
+      resourceLabels: { ...template.labels, [MARK_LABEL]: mark },
+      nodePools: [pool],
+    };
+    return { ...(await this.start('creating the cluster', 'clusters', 'POST', { cluster })), memo: { nodeCount } };
+  }
+
+  async look({ watch: [kind, id] }: Step): Promise<Reading> {
+    const found = await unlessNotFound(
+      this.google.call(this.cluster, kind === 'operation' ? `operations/${id}` : this.path),
+    );
+    if (kind !== 'operation') return readingOf(found);
+    const state = textAt(found, 'status') ?? GONE;
+    const error = dig(found, 'error');
+    const reason =
+      textAt(error, 'message') || textAt(found, 'statusMessage') || (error ? JSON.stringify(error) : undefined);
+    return state === 'DONE' && reason ? { state: DONE_BADLY, reason } : { state, reason: textAt(found, 'detail') };
+  }
+
+  /** Its name, or a link to it in any version of the API. Only the name is taken, so no token goes to a link's host. */
+  follow(operation: string): Step {
+    const name = /(?:^|\/operations\/)([\w-]+)$/.exec(operation)?.[1];
+    if (!name)
+      throw new Refusal('invalid', `${quote(operation)} is neither the name of a GKE operation nor a link to one`);
+    return { doing: `waiting for operation ${name}`, watch: ['operation', name], ...UNTIL_DONE };
+  }
+
+  private async start(doing: string, path: string, method: string, body?: object): Promise<Step> {
+    const started = await this.google.call(this.cluster, path, { method, body }).catch((error: unknown) => {
+      // GKE runs one operation on a cluster at a time, and starts some of its own.
+      throw error instanceof ProviderError && /incompatible operation|operation .* is currently/i.test(error.message)
+        ? new ProviderError(error.message, error.status, true)
+        : error;
+    });
+    return { ...this.follow(textAt(started, 'name') ?? textAt(started, 'selfLink') ?? ''), doing };
+  }
+
+  private async update(found: unknown, { template, nodeCount, memo }: Wanted): Promise<Step | undefined> {
+    const reading = readingOf(found);
+    if (BROKEN.includes(reading.state)) throw failedCluster(reading);
+    if (reading.state !== 'RUNNING')
+      return {
+        doing: 'waiting for the cluster',
+        watch: ['cluster'],
+        pending: BUSY,
+        target: ['RUNNING'],
+        failed: BROKEN,
+      };
+
+    const pool = listAt(found, 'nodePools').find((each) => textAt(each, 'name') === POOL);
+    if (!pool) throw failedCluster({ state: `without its node pool "${POOL}"` });
+    // GKE does not tell a pool's present size.
+    if ((memo.nodeCount ?? dig(pool, 'initialNodeCount') ?? 0) !== nodeCount) {
+      return {
+        ...(await this.start(
+          `resizing to ${count(nodeCount, 'node')}`,
+          `${this.path}/nodePools/${POOL}:setSize`,
+          'POST',
+          { nodeCount },
+        )),
+        memo: { nodeCount },
+      };
+    }
+    const [master, nodes] = [textAt(found, 'currentMasterVersion') ?? '', textAt(pool, 'version') ?? ''];
+    if (compareVersions(nodes, template.version) < 0 && compareVersions(nodes, master) < 0) {
+      return this.start(`upgrading the nodes to ${master}`, this.path, 'PUT', {
+        update: { desiredNodePoolId: POOL, desiredNodeVersion: master },
+      });
+    }
+    if (compareVersions(master, template.version) >= 0) return undefined;
+    const next = nextVersion(master, template.version);
+    return this.start(`upgrading the control plane to ${next}`, this.path, 'PUT', {
+      update: { desiredMasterVersion: next },
+    });
+  }
+
+  private async destroy(found: unknown): Promise<Step> {
+    const { state } = readingOf(found);
+    if (state === 'STOPPING')
+      return {
+        doing: 'waiting for the deletion',
+        watch: ['cluster'],
+        pending: ['STOPPING'],
+        target: [GONE],
+        failed: ['ERROR', 'DEGRADED'],
+      };
+    if (BUSY.includes(state))
+      return {
+        doing: 'waiting for the cluster',
+        watch: ['cluster'],
+        pending: BUSY,
+        target: ['RUNNING', ...BROKEN, GONE],
+        failed: [],
+      };
+    return this.start('deleting the cluster', this.path, 'DELETE');
+  }
+}

@@ -1,0 +1,145 @@
+import { X509Certificate } from 'node:crypto';
+import type { Connection } from '../../model/cluster.ts';
+import { DAY } from '../../model/duration.ts';
+import { Refusal } from '../../model/errors.ts';
+import { dig, fieldsAt, textAt } from '../../model/json.ts';
+import type { MagnumCluster } from '../../model/providers.ts';
+import { count } from '../../model/text.ts';
+import type { Reading, Step } from '../../model/waiter.ts';
+import { GONE } from '../../model/waiter.ts';
+import type { Found, Provider, Wanted } from '../provider.ts';
+import { failedCluster, unlessNotFound } from '../provider.ts';
+import { signingRequest } from '../signing-request.ts';
+import type { MagnumApi } from './openstack.ts';
+import { kubeTagOf } from './templates.ts';
+
+const MARK_LABEL = 'logicloud_mark';
+const ACTIONS = ['CREATE', 'UPDATE', 'DELETE', 'RESUME', 'RESTORE', 'ROLLBACK', 'SNAPSHOT', 'CHECK', 'ADOPT'];
+const each = (ending: string) => ACTIONS.map((action) => `${action}_${ending}`);
+
+/** Magnum answers 202 before it acts, and until then a cluster shows how its last operation ended. */
+const ACCEPTED = 'ACCEPTED';
+const BUSY = [ACCEPTED, ...each('IN_PROGRESS')];
+const UNTIL_COMPLETE = {
+  pending: BUSY,
+  target: each('COMPLETE').filter((state) => !/^(DELETE|ROLLBACK)/.test(state)),
+  failed: [...each('FAILED'), 'ROLLBACK_COMPLETE', 'DELETE_COMPLETE'],
+};
+const UNTIL_GONE = { pending: BUSY, target: [GONE, 'DELETE_COMPLETE'], failed: each('FAILED') };
+
+const stampOf = (found: unknown) => `${textAt(found, 'status')} ${textAt(found, 'updated_at')}`;
+
+function readingOf(found: unknown): Reading {
+  const state = found === undefined ? GONE : (textAt(found, 'status') ?? ACCEPTED);
+  const undone = state === 'ROLLBACK_COMPLETE' ? ['the change did not happen'] : [];
+  const faults = Object.entries(fieldsAt(found, 'faults')).map((pair) => pair.join(': '));
+  return { state, reason: [...undone, textAt(found, 'status_reason'), ...faults].filter(Boolean).join('; ') };
+}
+
+export class MagnumProvider implements Provider {
+  private readonly path: string;
+
+  /** Magnum's names need not be unique, so a cluster goes by its `id` once that is known. */
+  constructor(
+    private readonly api: MagnumApi,
+    private readonly cluster: MagnumCluster,
+    id: string | undefined,
+  ) {
+    this.path = `clusters/${id ?? cluster.name}`;
+  }
+
+  /** Magnum hands out no kubeconfig. It signs a request for an administrator's certificate, which is kept while it is good. */
+  async connect(before: Connection | undefined) {
+    const found = await this.api('GET', this.path);
+    const [id, server = ''] = [textAt(found, 'uuid'), textAt(found, 'api_address')];
+    if (!server.startsWith('https://'))
+      throw new Refusal(
+        'cluster-rejected',
+        `Magnum cluster ${this.cluster.name} is ${readingOf(found).state}, and has no https address`,
+      );
+    const certificateAuthority = textAt(await this.api('GET', `certificates/${id}`), 'pem');
+    const { clientCertificate, clientKey } =
+      before?.magnum && before.certificateAuthority === certificateAuthority ? before : {};
+    const endpoint = { server: server.replace(/\/$/, ''), certificateAuthority };
+    if (clientCertificate && Date.parse(new X509Certificate(clientCertificate).validTo) > Date.now() + 30 * DAY)
+      return { ...endpoint, clientCertificate, clientKey };
+    const { key, request } = await signingRequest('admin', 'system:masters');
+    return {
+      ...endpoint,
+      clientKey: key,
+      clientCertificate: textAt(await this.api('POST', 'certificates', { cluster_uuid: id, csr: request }), 'pem'),
+    };
+  }
+
+  async find(): Promise<Found | undefined> {
+    const found = await unlessNotFound(this.api('GET', this.path));
+    if (!found || textAt(found, 'status') === 'DELETE_COMPLETE') return undefined;
+    return {
+      id: textAt(found, 'uuid') ?? '',
+      mark: textAt(found, 'labels', MARK_LABEL),
+      update: (wanted) => this.update(found, wanted),
+      destroy: () => this.destroy(found),
+    };
+  }
+
+  async create({ template, templateId, nodeCount, mark }: Wanted): Promise<Step> {
+    const { name, labels, mergeLabels, nodeFlavor, controlPlaneFlavor } = this.cluster;
+    const merges = !labels || mergeLabels === true;
+    const created = await this.api('POST', 'clusters', {
+      ...template.magnum?.cluster,
+      name,
+      cluster_template_id: templateId,
+      node_count: nodeCount,
+      flavor_id: nodeFlavor,
+      master_flavor_id: controlPlaneFlavor,
+      labels: { ...labels, ...(!merges && { kube_tag: kubeTagOf(template) }), [MARK_LABEL]: mark },
+      merge_labels: merges,
+    });
+    return { doing: 'creating the cluster', watch: ['cluster', textAt(created, 'uuid') ?? name], ...UNTIL_COMPLETE };
+  }
+
+  async look({ watch: [, id, before] }: Step): Promise<Reading> {
+    const found = await unlessNotFound(this.api('GET', id ? `clusters/${id}` : this.path));
+    return found && stampOf(found) === before ? { state: ACCEPTED } : readingOf(found);
+  }
+
+  /** Magnum's operations have no ids, only the cluster's state. */
+  follow(operation: string): Step {
+    if (!['create', 'update', 'delete'].includes(operation))
+      throw new Refusal('invalid', 'an operation on Magnum has no id; give create, update or delete');
+    return {
+      doing: `waiting for the ${operation}`,
+      watch: ['cluster'],
+      ...(operation === 'delete' ? UNTIL_GONE : UNTIL_COMPLETE),
+    };
+  }
+
+  private async update(found: unknown, { templateId, nodeCount, template }: Wanted): Promise<Step | undefined> {
+    const reading = readingOf(found);
+    const watch = ['cluster', textAt(found, 'uuid') ?? ''];
+    if (BUSY.includes(reading.state)) return { doing: 'waiting for the cluster', watch, ...UNTIL_COMPLETE };
+    if (/^(CREATE|DELETE)_FAILED/.test(reading.state)) throw failedCluster(reading);
+
+    const act = async (doing: string, action: string, body: object): Promise<Step> => {
+      await this.api('POST', `${this.path}/actions/${action}`, body);
+      return { doing, watch: [...watch, stampOf(found)], ...UNTIL_COMPLETE };
+    };
+    if (textAt(found, 'cluster_template_id') !== templateId)
+      return act(`upgrading to ${kubeTagOf(template)}`, 'upgrade', { cluster_template: templateId });
+    // A failed update can leave the new size on record, so that proves nothing.
+    const failed = UNTIL_COMPLETE.failed.includes(reading.state);
+    if (dig(found, 'node_count') !== nodeCount || failed)
+      return act(`resizing to ${count(nodeCount, 'node')}`, 'resize', { node_count: nodeCount });
+    return undefined;
+  }
+
+  private async destroy(found: unknown): Promise<Step> {
+    const deleting = readingOf(found).state === 'DELETE_IN_PROGRESS';
+    if (!deleting) await unlessNotFound(this.api('DELETE', this.path));
+    return {
+      doing: 'deleting the cluster',
+      watch: ['cluster', textAt(found, 'uuid') ?? '', deleting ? '' : stampOf(found)],
+      ...UNTIL_GONE,
+    };
+  }
+}

@@ -1,0 +1,98 @@
+import { Refusal } from '../../model/errors.ts';
+import { digest, listAt, textAt } from '../../model/json.ts';
+import { MASK } from '../../model/names.ts';
+import type { OpenStackAccount } from '../../model/providers.ts';
+import { serviceUrlFault } from '../../model/providers.ts';
+import { listOf, quote } from '../../model/text.ts';
+import { callApi } from '../http.ts';
+import { Sessions } from '../sessions.ts';
+
+/** The first with resize, upgrade and clusters that have no worker. */
+const MICROVERSION = 'container-infra 1.10';
+
+interface Session {
+  token: string;
+  magnum: string;
+  expiresAt: number;
+}
+
+function reasonIn(body: unknown): string | undefined {
+  return (
+    listAt(body, 'errors')
+      .map((each) => textAt(each, 'detail') ?? textAt(each, 'title'))
+      .join('; ') || textAt(body, 'error', 'message')
+  );
+}
+
+function magnumIn(catalog: readonly unknown[], region: string | undefined): string {
+  const endpoints = catalog
+    .filter((service) => textAt(service, 'type') === 'container-infra')
+    .flatMap((service) => listAt(service, 'endpoints'))
+    .filter(
+      (each) =>
+        textAt(each, 'interface') === 'public' &&
+        (region === undefined || (textAt(each, 'region_id') ?? textAt(each, 'region')) === region),
+    );
+  const [url, ...others] = new Set(endpoints.map((each) => textAt(each, 'url') ?? ''));
+  if (others.length > 0)
+    throw new Refusal(
+      'cluster-rejected',
+      `the catalog has Magnum in several regions; set region to one of ${listOf(endpoints.map((each) => String(textAt(each, 'region_id'))))}`,
+    );
+  if (url === undefined)
+    throw new Refusal(
+      'cluster-rejected',
+      `the catalog has no public container-infra service${region ? ` in ${quote(region)}` : ''}`,
+    );
+  const fault = serviceUrlFault(url);
+  if (fault) throw new Refusal('cluster-rejected', `Magnum's address in the catalog ${fault}`);
+  return `${url.replace(/(\/v1)?\/?$/, '')}/v1`;
+}
+
+async function signIn({
+  authUrl,
+  region,
+  credentialId: id,
+  secret,
+  certificateAuthority: ca,
+}: OpenStackAccount): Promise<Session> {
+  // An application credential carries its own scope, and Keystone refuses a request that names one.
+  const identity = { methods: ['application_credential'], application_credential: { id, secret: secret.inline } };
+  const hiding = (body: unknown) => reasonIn(body)?.replaceAll(secret.inline ?? MASK, MASK);
+  const { body, headers } = await callApi('Keystone', `${authUrl.replace(/(\/v3)?\/?$/, '')}/v3/auth/tokens`, {
+    body: { auth: { identity } },
+    ca,
+    reasonIn: hiding,
+  });
+  return {
+    token: String(headers['x-subject-token']),
+    magnum: magnumIn(listAt(body, 'token', 'catalog'), region),
+    expiresAt: Date.parse(textAt(body, 'token', 'expires_at') ?? ''),
+  };
+}
+
+export type MagnumApi = (method: string, path: string, body?: object) => Promise<unknown>;
+
+export class OpenStack {
+  private readonly sessions = new Sessions<Session>();
+
+  magnum(account: OpenStackAccount): MagnumApi {
+    return (method, path, body) =>
+      this.sessions.use(
+        digest(account),
+        () => signIn(account),
+        async ({ token, magnum }) => {
+          const headers = { 'x-auth-token': token, 'openstack-api-version': MICROVERSION };
+          return (
+            await callApi('Magnum', `${magnum}/${path}`, {
+              method,
+              body,
+              headers,
+              ca: account.certificateAuthority,
+              reasonIn,
+            })
+          ).body;
+        },
+      );
+  }
+}

@@ -1,0 +1,61 @@
+import type { Connection } from '../model/cluster.ts';
+import type { TemplateSpec } from '../model/cluster-template.ts';
+import { Refusal } from '../model/errors.ts';
+import type { ProviderName } from '../model/providers.ts';
+import type { Memo, Reading, Step } from '../model/waiter.ts';
+
+/** A provider's refusal, or its silence. */
+export class ProviderError extends Refusal {
+  constructor(
+    message: string,
+    /** 0 where there was no answer. */
+    readonly status: number,
+    /** It may go away by itself. */
+    readonly passing = status === 0 || status === 408 || status === 429 || status >= 500,
+  ) {
+    super('cluster-rejected', message);
+  }
+}
+
+export async function unlessNotFound<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error: unknown) =>
+    error instanceof ProviderError && error.status === 404 ? undefined : Promise.reject(error),
+  );
+}
+
+/** What a cluster is to be. */
+export interface Wanted {
+  template: TemplateSpec;
+  /** The id of the provider's own copy of the template, where it keeps one. */
+  templateId?: string;
+  nodeCount: number;
+  mark: string;
+  memo: Memo;
+}
+
+/** A cluster as its provider has it now. Each method starts at most one operation, or joins one that is running. */
+export interface Found {
+  id: string;
+  mark: string | undefined;
+  /** Undefined once it is as wanted. */
+  update(wanted: Wanted): Promise<Step | undefined>;
+  destroy(): Promise<Step>;
+}
+
+/** One cluster at one provider. Every call is short: whatever takes time is a Step, for the waiter. */
+export interface Provider {
+  find(): Promise<Found | undefined>;
+  create(wanted: Wanted): Promise<Step>;
+  look(step: Step): Promise<Reading>;
+  /** An operation that somebody else started. */
+  follow(operation: string): Step;
+  /** Where it answers, and any credentials that have to be stored. Only the provider says where a cluster is. */
+  connect(before: Connection | undefined): Promise<Omit<Connection, ProviderName>>;
+}
+
+export function failedCluster(reading: Reading): Refusal {
+  return new Refusal(
+    'cluster-rejected',
+    `the cluster is ${reading.state}${reading.reason ? `: ${reading.reason}` : ''}. Mend it at the provider, or destroy it and apply again`,
+  );
+}

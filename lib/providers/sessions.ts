@@ -1,0 +1,33 @@
+import QuickLRU from 'quick-lru';
+import { remembered } from '../model/remembered.ts';
+import { ProviderError } from './provider.ts';
+
+export interface Expiring {
+  expiresAt: number;
+}
+
+/** Sign-ins, each shared by all who ask at once, and made again when half of its life is over. */
+export class Sessions<Session extends Expiring> {
+  private readonly open = new QuickLRU<string, Promise<Session & { renewAt: number }>>({ maxSize: 1000 });
+
+  async of(key: string, signIn: () => Promise<Session>): Promise<Session> {
+    const fetch = () =>
+      remembered(this.open, key, () =>
+        signIn().then((session) => ({ ...session, renewAt: (Date.now() + session.expiresAt) / 2 })),
+      );
+    const known = fetch();
+    if ((await known).renewAt > Date.now()) return known;
+    if (this.open.get(key) === known) this.open.delete(key);
+    return fetch();
+  }
+
+  /** Signs in again, once, if the session has ended early. */
+  async use<T>(key: string, signIn: () => Promise<Session>, call: (session: Session) => Promise<T>): Promise<T> {
+    const session = await this.of(key, signIn);
+    return call(session).catch(async (error: unknown) => {
+      if (!(error instanceof ProviderError) || error.status !== 401) throw error;
+      this.open.delete(key);
+      return call(await this.of(key, signIn));
+    });
+  }
+}

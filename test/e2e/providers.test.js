@@ -1,0 +1,473 @@
+// The providers are stand-ins on loopback. The cluster that they hand out is a real control plane.
+import { MINUTE } from '../../lib/model/duration.ts';
+import { Eks } from '../../lib/providers/eks/eks.ts';
+import { EksProvider } from '../../lib/providers/eks/lifecycle.ts';
+import { Google } from '../../lib/providers/gke/google.ts';
+import { OpenStack } from '../../lib/providers/magnum/openstack.ts';
+import { rowsOf } from '../harness/snapshot.js';
+import { CRASHES } from '../harness/trials.js';
+import { useWorlds } from '../harness/world.js';
+import { LOGICLOUD_ROLE, useAws } from '../support/aws.js';
+import { share } from '../support/depth.js';
+import { cloud, on, unique } from '../support/documents.js';
+import { startFront } from '../support/front.js';
+import { Host } from '../support/host.js';
+import { startMoto } from '../support/moto.js';
+import { node, useOwnCluster } from '../support/nodes.js';
+import { fileWith, folderWith } from '../support/process.js';
+import { EKS_ROLE, EksService } from '../support/providers/eks.js';
+import { Gke, KEY } from '../support/providers/gke.js';
+import { Magnum, SECRET } from '../support/providers/magnum.js';
+
+const kubectl = useOwnCluster();
+const aws = useAws();
+const inWorld = useWorlds();
+let front;
+let at;
+let present = 0;
+
+async function nodes(wanted) {
+  const added = Array.from({ length: Math.max(0, wanted - present) }, () => node(`node-${present++}`));
+  if (added.length > 0) await kubectl.create(...added);
+}
+
+beforeAll(async () => {
+  front = await startFront(kubectl);
+  front.admits = (token) => token?.startsWith('k8s-aws-v1.') || at.gke.tokens.has(token);
+});
+afterAll(() => front.close());
+beforeEach(async () => {
+  at = {
+    eks: new EksService(nodes, front),
+    gke: await new Gke(nodes, front, aws).listen(),
+    magnum: await new Magnum(nodes, kubectl).listen(),
+  };
+  aws.lifecycle = (_, request, input) => at.eks.answer(request, input);
+  process.env.AWS_ENDPOINT_URL_EKS = aws.url;
+});
+afterEach(() => {
+  for (const each of Object.values(at)) each.close();
+});
+
+const role = { of: async () => aws.signIn(LOGICLOUD_ROLE) };
+const SETTINGS = {
+  eks: () => ({
+    cluster: { roleArn: EKS_ROLE, resourcesVpcConfig: { subnetIds: ['subnet-1', 'subnet-2'] } },
+    nodegroup: { nodeRole: EKS_ROLE, diskSize: 50 },
+  }),
+  gke: () => ({ cluster: { network: 'fleet' }, nodePool: { config: { diskSizeGb: 50 } } }),
+  magnum: () => ({ account: at.magnum.account, template: { image_id: 'coreos' }, cluster: { master_count: 3 } }),
+};
+const PLACES = {
+  eks: { name: 'made', region: 'eu-west-1' },
+  gke: { project: 'fleet', location: 'europe-west1', name: 'made', key: { inline: KEY } },
+  magnum: { name: 'made' },
+};
+const PROVIDERS = Object.keys(PLACES);
+
+const document = (kind, name, spec) => ({ apiVersion: 'logicloud/v1', kind, metadata: { name }, spec });
+function template(provider, { minor = 32, ...spec } = {}) {
+  return document('ClusterTemplate', 't', {
+    version: provider === 'magnum' ? `1.${minor}.1` : `1.${minor}`,
+    nodeFlavor: 'large',
+    nodeCount: 1,
+    [provider]: SETTINGS[provider](),
+    ...spec,
+  });
+}
+const cluster = (provider, spec) => document('Cluster', 'c', { template: 't', [provider]: PLACES[provider], ...spec });
+
+/** A world whose clock jumps over the waits. Each request returns how its operation ended. */
+function withProvider(provider, work) {
+  return inWorld([], (world) => {
+    Object.assign(world, {
+      hurried: true,
+      providers: {
+        eks: new Eks(role),
+        google: new Google(role, { region: 'eu-west-1', endpoint: at.gke.url }),
+        openStack: new OpenStack(),
+      },
+    });
+    const ending = async (id) => {
+      await world.idle();
+      return id && world.api('GET', `/v1/operations/${id}`);
+    };
+    const acts = {
+      shape: async (spec) =>
+        ending((await world.api('PUT', '/v1/cluster-templates/t', template(provider, spec))).status.operations[0]?.id),
+      put: async (spec) => ending((await world.api('PUT', '/v1/clusters/c', cluster(provider, spec))).status.operation),
+      destroy: async () => ending((await world.api('POST', '/v1/clusters/c/destroy')).id),
+      wait: async (operation) => ending((await world.api('POST', '/v1/clusters/c/wait', { operation })).id),
+      create: (spec) => acts.shape(spec).then(() => acts.put()),
+    };
+    return work(acts, at[provider], world);
+  });
+}
+
+const SUCCEEDED = { status: 'Succeeded' };
+
+describe.each(PROVIDERS)('on %s', (provider) => {
+  test('a cluster is created, gets its tenant, and is resized, upgraded and destroyed', () =>
+    withProvider(provider, async (acts, service, world) => {
+      await acts.shape();
+      expect(
+        await world.api('POST', '/v1/plan/cluster', { document: cluster(provider), template: template(provider) }),
+      ).toMatchObject({ actions: [expect.stringMatching(/^create cluster c: Kubernetes 1.32.* with 1 node$/)] });
+      expect(await acts.put()).toMatchObject({ type: 'create', ...SUCCEEDED });
+      expect(JSON.stringify([...service.clusters.values()])).toMatch(
+        {
+          eks: /"diskSize":50.*"large"|"large".*"diskSize":50/,
+          gke: /"network":"fleet".*"diskSizeGb":50,"machineType":"large"/,
+          magnum: /"master_count":3.*"kube_tag":"v1.32.1"/,
+        }[provider],
+      );
+      await world.apply({ ...on('c'), quota: { pods: 1 } });
+      await world.idle();
+      expect(await kubectl.names(`-n ${world.id} quota`)).toEqual(['logicloud']);
+
+      const bigger = present + 1;
+      expect(await acts.put({ nodeCount: bigger })).toMatchObject({ type: 'update', ...SUCCEEDED });
+      expect(await kubectl.names('nodes')).toHaveLength(bigger);
+      expect(
+        (await world.api('POST', '/v1/cluster-templates/t/plan', template(provider, { minor: 34 }))).actions,
+      ).toContainEqual(expect.stringMatching(/^upgrade cluster c from 1.32/));
+      expect(await acts.shape({ minor: 34 })).toMatchObject(SUCCEEDED);
+      await expect(acts.shape({ minor: 33 })).rejects.toThrow('cannot go back');
+      await expect(acts.shape({ minor: 34, nodeFlavor: 'small' })).rejects.toThrow('nodeFlavor cannot change');
+      const calls = [...service.calls];
+      await acts.shape({ minor: 34 });
+      await acts.put({ nodeCount: bigger });
+      expect(service.calls).toEqual(calls);
+      const stored = JSON.stringify([
+        await rowsOf(world),
+        await world.api('GET', '/v1/clusters/c'),
+        await world.api('GET', '/v1/cluster-templates/t'),
+      ]);
+      expect(stored).not.toMatch(new RegExp(`${SECRET}|PRIVATE KEY`));
+
+      await expect(acts.destroy()).rejects.toThrow(`still holds ${world.id}/team`);
+      await expect(world.api('DELETE', '/v1/cluster-templates/t')).rejects.toThrow('is named by c');
+      await world.post('release');
+      await world.idle();
+      expect(await acts.destroy()).toMatchObject(SUCCEEDED);
+      await world.api('DELETE', '/v1/cluster-templates/t');
+      const upgrades = ['upgrade', 'upgrade nodes', 'upgrade', 'upgrade nodes'];
+      expect(service.calls).toEqual(
+        {
+          eks: ['create', 'create nodes', 'resize', ...upgrades, 'delete nodes', 'delete'],
+          gke: ['create', 'resize', ...upgrades, 'delete'],
+          magnum: ['create', 'resize', 'upgrade', 'delete'],
+        }[provider],
+      );
+      expect([
+        service.clusters.size,
+        at.magnum.templates.size,
+        (await rowsOf(world)).filter(({ key }) => /^(CLUSTER|JOBS|NODES|TEMPLATES)/.test(key)),
+      ]).toEqual([0, 0, []]);
+    }));
+
+  test('a create whose reply is lost, with errors after it, makes one cluster', () =>
+    withProvider(provider, async (acts, service) => {
+      await acts.shape();
+      let errors;
+      service.fault = ({ method, path }) => {
+        if (errors === undefined && method === 'POST' && path.endsWith('/clusters')) {
+          errors = 7;
+          return 'lost';
+        }
+        return errors > 0 && errors-- ? [503, {}] : undefined;
+      };
+      expect(await acts.put()).toMatchObject(SUCCEEDED);
+      expect([errors, service.calls.filter((call) => call === 'create'), service.clusters.size]).toEqual([
+        0,
+        ['create'],
+        1,
+      ]);
+    }));
+
+  test('a crash at any write of a create leaves one cluster, ready', async () => {
+    const run = (fault) =>
+      withProvider(provider, async (acts, service, world) => {
+        service.clusters.clear();
+        await acts.shape();
+        world.arm(fault);
+        await acts.put();
+        const points = [...world.writes];
+        world.clock.skip(2 * MINUTE);
+        await world.sweep();
+        expect([fault, service.clusters.size, (await world.api('GET', '/v1/clusters/c')).status.state]).toEqual([
+          fault,
+          1,
+          'Ready',
+        ]);
+        expect(
+          (await rowsOf(world)).filter(({ key, text }) => key.startsWith('JOBS') || text.includes('"Running"')),
+        ).toEqual([]);
+        return points;
+      });
+    const faults = (await run()).flatMap((point) => CRASHES.map((mode) => ({ point, mode })));
+    for (const fault of share(faults, 1)) await run(fault);
+  });
+
+  test('an operation that never ends fails at its timeout, after pauses that grow', () =>
+    withProvider(provider, async (acts, service, world) => {
+      service.endings.create = 'never';
+      expect(await acts.create({ timeout: '20m' })).toMatchObject({
+        status: 'Failed',
+        message: expect.stringContaining('not done within the timeout of 20m'),
+      });
+      const { usage } = world.executions.find(({ stateMachineArn }) => stateMachineArn.endsWith(':cluster'));
+      expect([world.clock.ahead > 19 * MINUTE, usage.transitions < 100]).toEqual([true, true]);
+    }));
+
+  test("somebody else's cluster is registered and used, and is neither taken over nor destroyed", () =>
+    withProvider(provider, async (acts, service, world) => {
+      const theirs =
+        provider === 'gke'
+          ? service.add('europe-west1', { name: 'made' })
+          : service.add({ name: 'made', status: provider === 'eks' ? 'ACTIVE' : 'CREATE_COMPLETE' });
+      await acts.shape();
+      await expect(acts.put()).rejects.toThrow('a cluster of this name exists at the provider');
+      await acts.put({
+        template: undefined,
+        ...(provider === 'magnum' && { magnum: { name: 'made', account: service.account } }),
+      });
+      await world.apply({ ...on('c'), members: [{ name: 'alice', roles: ['view'] }] });
+      await world.idle();
+      expect(await kubectl.names(`-n ${world.id} rolebindings`)).toEqual(['logicloud:clusterrole:view']);
+      const view = await world.api('GET', '/v1/clusters/c');
+      expect((await world.api('PUT', '/v1/clusters/c', view)).status.outcome).toBe('unchanged');
+      await expect(acts.destroy()).rejects.toThrow('did not create c');
+
+      const begin = {
+        eks: () => service.update('theirs', theirs).update.id,
+        gke: () => service.begin('theirs', theirs, 'RECONCILING')[1].selfLink,
+        magnum: () => service.begin('theirs', 'UPDATE', Object.assign(theirs, { status: undefined })) && 'update',
+      }[provider];
+      expect(await acts.wait(begin())).toMatchObject({ type: 'wait', ...SUCCEEDED });
+      service.endings.theirs = { eks: 'Failed', gke: 'error', magnum: 'RESUME_FAILED' }[provider];
+      expect(await acts.wait(begin())).toMatchObject({
+        status: 'Failed',
+        message: expect.stringContaining('theirs went wrong'),
+      });
+      await expect(acts.wait('unknown')).rejects.toThrow(/knows no operation|has no id/);
+    }));
+});
+
+const FAILURES = {
+  eks: {
+    create: ['FAILED'],
+    'create nodes': ['CREATE_FAILED', 'DEGRADED'],
+    resize: ['Failed'],
+    upgrade: ['Cancelled'],
+    'upgrade nodes': ['Failed'],
+    'delete nodes': ['DELETE_FAILED'],
+  },
+  gke: {
+    create: ['error'],
+    resize: ['statusMessage'],
+    upgrade: ['error'],
+    'upgrade nodes': ['error'],
+    delete: ['error'],
+  },
+  magnum: {
+    create: ['CREATE_FAILED'],
+    resize: ['UPDATE_FAILED', 'ROLLBACK_FAILED'],
+    upgrade: ['ROLLBACK_COMPLETE'],
+    delete: ['DELETE_FAILED'],
+  },
+};
+
+test.each(
+  PROVIDERS.flatMap((provider) =>
+    Object.entries(FAILURES[provider]).flatMap(([kind, endings]) => endings.map((ending) => [provider, kind, ending])),
+  ),
+)("on %s, a %s that ends %s fails with the provider's reason, and the way on works", (provider, kind, ending) =>
+  withProvider(provider, async (acts, service, world) => {
+    const verb = kind.split(' ')[0];
+    const act = {
+      create: () => acts.create(),
+      resize: () => acts.put({ nodeCount: 2 }),
+      upgrade: () => acts.shape({ minor: 33 }),
+      delete: () => acts.destroy(),
+    }[verb];
+    if (verb !== 'create') await acts.create();
+    service.endings[kind] = ending;
+    expect(await act()).toMatchObject({ status: 'Failed', message: expect.stringContaining(`${kind} went wrong`) });
+    expect((await world.api('GET', '/v1/clusters/c')).status).toMatchObject({
+      state: 'Failed',
+      message: expect.stringContaining('went wrong'),
+    });
+
+    if (verb === 'create')
+      expect([await acts.put(), service.clusters.size]).toMatchObject([
+        { message: expect.stringContaining('destroy it and apply again') },
+        1,
+      ]);
+    service.endings = {};
+    expect(await (verb === 'create' ? acts.destroy() : act())).toMatchObject(SUCCEEDED);
+  }),
+);
+
+test('a DEGRADED GKE cluster is not updated, and an EKS cluster with a node group of its own is not destroyed', async () => {
+  await withProvider('gke', async (acts, service) => {
+    await acts.create();
+    Object.assign(service.clusters.get('made'), {
+      status: 'DEGRADED',
+      conditions: [{ message: 'the key is disabled' }],
+    });
+    expect((await acts.put({ nodeCount: 2 })).message).toContain('DEGRADED: the key is disabled');
+  });
+  await withProvider('eks', async (acts, service) => {
+    await acts.create();
+    service.clusters.get('made').otherGroups = ['gpu'];
+    expect([(await acts.destroy()).message, service.calls]).toEqual([
+      expect.stringContaining('delete them first: gpu'),
+      ['create', 'create nodes'],
+    ]);
+  });
+});
+
+test('on Magnum, a 404 while waiting for an update is no success', () =>
+  withProvider('magnum', async (acts, service) => {
+    await acts.create();
+    service.fault = ({ path }) => void (path.endsWith('/resize') && setImmediate(() => service.clusters.clear()));
+    expect(await acts.put({ nodeCount: 2 })).toMatchObject({
+      status: 'Failed',
+      message: expect.stringContaining('it is not found'),
+    });
+  }));
+
+test.each(['gke', 'magnum'])('on %s, a token that ends early or runs out is replaced', (provider) =>
+  withProvider(provider, async (acts, service, world) => {
+    await acts.shape();
+    let looks = 0;
+    service.fault = () => void (++looks === 5 && service.tokens.clear());
+    expect([await acts.put(), service.signIns]).toMatchObject([SUCCEEDED, 2]);
+    world.clock.skip(61 * MINUTE);
+    service.tokens.clear();
+    await world.apply(on('c'));
+    await world.idle();
+    expect([(await world.status()).phase, await acts.put({ nodeCount: 2 })]).toMatchObject(['Ready', SUCCEEDED]);
+  }),
+);
+
+test('a Magnum template is kept in step by minimal patches, and replaced while it is in use', () =>
+  withProvider('magnum', async (acts, service) => {
+    const shape = (labels, more) =>
+      acts.shape({ labels, magnum: { ...SETTINGS.magnum(), template: { image_id: 'coreos', ...more } } });
+    await shape({ boot_volume_size: 20, monitoring: true }, { http_proxy: 'http://proxy.test' });
+    await shape('boot_volume_size=20,monitoring=true', { http_proxy: 'http://proxy.test' });
+    expect(service.patches).toEqual([]);
+    await shape('admission=A,B,monitoring=false', { master_lb_enabled: true });
+    expect(service.patches).toEqual([
+      [
+        { op: 'remove', path: '/http_proxy' },
+        { op: 'replace', path: '/labels', value: '{"admission":"A,B","monitoring":"false","kube_tag":"v1.32.1"}' },
+        { op: 'add', path: '/master_lb_enabled', value: 'True' },
+      ],
+    ]);
+
+    await acts.put({ magnum: { name: 'made', labels: { own: 'yes' } } });
+    const [made] = service.clusters.values();
+    expect(Object.keys(made.labels)).toEqual(['own', 'kube_tag', 'logicloud_mark']);
+    const [first] = service.templates.keys();
+    expect(await shape('admission=A,B,monitoring=false', { master_lb_enabled: true, public: true })).toBeUndefined();
+    expect([[...service.templates.keys()], service.patches.at(-1)]).toEqual([
+      [first],
+      [{ op: 'replace', path: '/public', value: 'True' }],
+    ]);
+    expect(await shape('monitoring=true')).toMatchObject(SUCCEEDED);
+    expect([[...service.templates.keys()], made.cluster_template_id === first]).toEqual([
+      [made.cluster_template_id],
+      false,
+    ]);
+  }));
+
+test("EKS's create, describe and delete calls also work against moto", async () => {
+  const { moto, endpoint } = await startMoto();
+  process.env.AWS_ENDPOINT_URL_EKS = endpoint;
+  try {
+    // moto makes up a public endpoint for the cluster, so nothing here asks where it is.
+    const provider = new EksProvider(new Eks(role), PLACES.eks);
+    const wanted = { template: template('eks').spec, nodeCount: 2, mark: 'mark', memo: {} };
+    const seen = async (step) => [step.doing, step.target.includes((await provider.look(step)).state)];
+    expect(await provider.find()).toBeUndefined();
+    const steps = [await seen(await provider.create(wanted)), await seen(await (await provider.find()).update(wanted))];
+    expect([(await provider.find()).mark, await (await provider.find()).update(wanted)]).toEqual(['mark', undefined]);
+    for (const _ of [1, 2]) steps.push(await seen(await (await provider.find()).destroy()));
+    expect(steps).toEqual(
+      [
+        'creating the control plane',
+        'creating the node group',
+        'deleting the node group',
+        'deleting the control plane',
+      ].map((doing) => [doing, true]),
+    );
+  } finally {
+    moto.kill();
+  }
+});
+
+test('from the command line, one file creates a cluster and its tenant; others are registered by flags', async () => {
+  const host = Object.assign(new Host(), { serverEnv: { ...aws.environment, LOGICLOUD_GOOGLE_ENDPOINT: at.gke.url } });
+  await host.start();
+  try {
+    const name = unique();
+    const magnum = { ...SETTINGS.magnum(), account: { ...at.magnum.account, secret: { file: 'secret.txt' } } };
+    const documents = [
+      cloud(name, on('c')),
+      cluster('magnum', { magnum: { name: 'made', controlPlaneFlavor: 'given' } }),
+      template('magnum', { magnum }),
+    ];
+    const options = {
+      cwd: folderWith({ 'all.json': documents, 'secret.txt': `${SECRET}\r\n` }),
+      env: { OS_MAGNUM_FLAVOR: 'from-env', OS_MAGNUM_MASTER_FLAVOR: 'unused' },
+    };
+    expect((await host.must('plan -f .', options)).stdout).toMatch(
+      /at the provider: create Magnum template[\s\S]*at the provider: create cluster c/,
+    );
+    expect([at.magnum.templates.size, at.magnum.calls]).toEqual([0, []]);
+
+    const { stdout, stderr } = await host.must('apply -f .', options);
+    expect(stderr).toMatch(
+      new RegExp(`${name} on c: Pending: the cluster is still being created[\\s\\S]*Cluster c: (creating|waiting)`),
+    );
+    expect([stdout, await kubectl.names(`namespace ${name}`)]).toEqual([
+      expect.stringContaining(`${name} is Ready`),
+      [name],
+    ]);
+    expect([...at.magnum.clusters.values()]).toMatchObject([{ flavor_id: 'from-env', master_flavor_id: 'given' }]);
+    await host.must('cluster drain c --release --yes');
+    expect(await host.attempt('cluster remove c --destroy')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('This DESTROYS magnum cluster "made"'),
+    });
+    await host.must('cluster remove c --destroy --yes');
+    await host.must('delete template t');
+    expect([at.magnum.clusters.size, at.magnum.templates.size]).toEqual([0, 0]);
+
+    const theirs = at.gke.add('europe-west1-b', { name: 'zonal' });
+    const pool = 'projects/1/locations/global/workloadIdentityPools/aws/providers/logicloud';
+    for (const how of [
+      `--key ${fileWith(KEY)}`,
+      `--workload-identity ${pool}`,
+      `--workload-identity ${pool} --service-account a@example.test`,
+    ])
+      await host.must(`cluster add g --gke fleet/europe-west1-b/zonal ${how}`);
+    expect(
+      (await host.must(`cluster wait g --operation ${at.gke.begin('theirs', theirs, 'RECONCILING')[1].name}`)).stdout,
+    ).toContain('it succeeded');
+    await host.must('cluster remove g');
+    at.magnum.add({ name: 'theirs', status: 'CREATE_COMPLETE' });
+    const env = {
+      OS_AUTH_URL: at.magnum.url,
+      OS_APPLICATION_CREDENTIAL_ID: 'abc',
+      OS_APPLICATION_CREDENTIAL_SECRET: 'wrong',
+    };
+    expect((await host.attempt('cluster add m --magnum theirs', { env })).stderr).toContain('Keystone answered 401');
+    await host.must('cluster add m --magnum theirs', { env: { ...env, OS_APPLICATION_CREDENTIAL_SECRET: SECRET } });
+  } finally {
+    await host.stop();
+  }
+});
