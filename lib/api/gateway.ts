@@ -1,7 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import type { APIGatewayProxyEvent, APIGatewayProxyResult } from 'aws-lambda';
 import { Refusal } from '../model/errors.ts';
+import { own } from '../model/json.ts';
 import type { Services } from '../operations/services.ts';
+import type { Caller } from './app.ts';
 import { createApp, refusalResponse } from './app.ts';
 
 const GZIP_FROM = 64 * 1024;
@@ -23,8 +25,10 @@ function requestOf(event: APIGatewayProxyEvent): Request {
   const hasBody = event.body && !['GET', 'HEAD'].includes(event.httpMethod);
   return new Request(`https://logicloud.invalid${event.path}?${new URLSearchParams(query)}`, {
     method: event.httpMethod,
-    headers:
-      ifMatch === undefined ? {} : { 'if-match': encodeURI(ifMatch).replaceAll('%22', '"').replaceAll('%20', ' ') },
+    headers: {
+      'content-type': (headerOf(event, 'content-type') ?? '').replace(/[^ -~]/g, ''),
+      ...(ifMatch !== undefined && { 'if-match': encodeURI(ifMatch).replaceAll('%22', '"').replaceAll('%20', ' ') }),
+    },
     body: hasBody ? Buffer.from(event.body ?? '', event.isBase64Encoded ? 'base64' : 'utf8') : undefined,
   });
 }
@@ -33,12 +37,20 @@ function headerOf({ headers }: APIGatewayProxyEvent, name: string): string | und
   return Object.entries(headers ?? {}).find(([key]) => key.toLowerCase() === name)?.[1];
 }
 
+/** Serves the paths under some first segments in place of the native routes. */
+export type Adapters = Record<string, (request: Request, caller: Caller) => Promise<Response>>;
+
 /** Answers a proxy event of API Gateway's REST API. */
-export async function serveProxyEvent(services: Services, event: APIGatewayProxyEvent): Promise<APIGatewayProxyResult> {
+export async function serveProxyEvent(
+  services: Services,
+  event: APIGatewayProxyEvent,
+  adapters: Adapters,
+): Promise<APIGatewayProxyResult> {
+  const serve = own(adapters, event.path.split('/')[1] ?? '') ?? app.fetch;
   const { identity, path: sent = event.path } = event.requestContext;
   const response =
     event.path === '/' || (isPlain(event.path) && isPlain(sent))
-      ? await app.fetch(requestOf(event), { services, actor: identity.userArn ?? identity.user ?? 'unknown' })
+      ? await serve(requestOf(event), { services, actor: identity.userArn ?? identity.user ?? 'unknown' })
       : refusalResponse(
           new Refusal(
             'bad-request',

@@ -11,6 +11,12 @@ import { findServer, type Server } from './settings.ts';
 type Method = 'GET' | 'PUT' | 'POST' | 'DELETE';
 export type Query = Record<string, string | undefined>;
 
+interface Answer {
+  status: number;
+  headers: IncomingMessage['headers'];
+  text: string;
+}
+
 /** The server's refusal, or with status 0 its silence. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';
@@ -61,6 +67,11 @@ export class Client {
     }
   }
 
+  /** Passes on somebody else's request as it is, under this client's credentials. */
+  forward(method: string, target: string, body: Buffer | undefined, headers: Record<string, string>): Promise<Answer> {
+    return this.exchange(method, new URL(this.server.url + target), body, headers);
+  }
+
   /** Every page of a reply. */
   async pages<Page extends { next?: string }>(
     method: Method,
@@ -104,12 +115,18 @@ export class Client {
     throw new ApiError(message, status, textAt(body, 'code'), listAt(body, 'problems') as Problem[]);
   }
 
-  private async headersFor(method: Method, url: URL, body: Buffer | undefined): Promise<Record<string, string>> {
+  private async headersFor(
+    method: string,
+    url: URL,
+    body: Buffer | undefined,
+    given: Record<string, string>,
+  ): Promise<Record<string, string>> {
     const { token } = this.server;
     const headers = {
       accept: 'application/json',
       'accept-encoding': 'gzip',
       ...(body && { 'content-type': 'application/json' }),
+      ...given,
     };
     if (token) return { ...headers, authorization: `Bearer ${token}` };
     // A local host has no stage in its URL. Its 401 says more than a search for AWS credentials would.
@@ -118,11 +135,12 @@ export class Client {
   }
 
   private async exchange(
-    method: Method,
+    method: string,
     url: URL,
     body: Buffer | undefined,
-  ): Promise<{ status: number; text: string }> {
-    const headers = await this.headersFor(method, url, body);
+    given: Record<string, string> = {},
+  ): Promise<Answer> {
+    const headers = await this.headersFor(method, url, body, given);
     const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
     try {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -133,6 +151,7 @@ export class Client {
       const bytes = await buffer(response);
       return {
         status: response.statusCode ?? 0,
+        headers: response.headers,
         text: (response.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString(),
       };
     } catch (error) {

@@ -20,10 +20,5 @@ export function createProgram(done: (exit: Exit) => void): Command {
     );
 
   for (const declare of [declareClouds, declareMoves, declareCredentials, declareFleet]) declare(program, done);
-  program
-    .command('ui', { hidden: true })
-    .allowUnknownOption()
-    .allowExcessArguments()
-    .action(() => program.error('error: this version of Logicloud does not support "ui"'));
   return program;
 }

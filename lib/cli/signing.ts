@@ -26,7 +26,7 @@ export async function signed(
     protocol,
     hostname,
     path,
-    query: Object.fromEntries(searchParams),
+    query: Object.fromEntries([...searchParams.keys()].map((key) => [key, searchParams.getAll(key)])),
     headers: { ...headers, host },
     body,
   };

@@ -1,9 +1,10 @@
 // What each grant may call, as "METHOD/path". A method is never a wildcard, because IAM's * also matches "/".
 
 const METHODS = ['GET', 'PUT', 'POST', 'DELETE'];
+const VERSIONS = ['v1', 'v2'];
 const CLOUD = 'v1/projects/*/logical-clouds/*';
 
-export const ADMIN = METHODS.map((method) => `${method}/v1/*`);
+export const ADMIN = METHODS.flatMap((method) => VERSIONS.map((version) => `${method}/${version}/*`));
 
 /** No GET returns a credential or the value of a Secret: credentials are issued by POST, and documents come masked. */
 export const READ = [
@@ -31,7 +32,7 @@ export const PLAN = [
 ];
 
 export function ofProject(project: string): string[] {
-  return METHODS.map((method) => `${method}/v1/projects/${project}/*`);
+  return METHODS.flatMap((method) => VERSIONS.map((version) => `${method}/${version}/projects/${project}/*`));
 }
 
 export function ofMember(project: string, logicalCloud: string, member: string): string[] {

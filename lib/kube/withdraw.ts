@@ -1,5 +1,5 @@
 import { dig, digest, listAt, textAt } from '../model/json.ts';
-import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { CERTIFIED_PREFIX, SYSTEM_NAMESPACE } from '../model/names.ts';
 import { type Desired, isBinding, isKind, isRole, KINDS, type KubeObject, keyOf } from '../model/object.ts';
 import type { InventoryEntry } from '../model/records.ts';
 import type { Assignment } from './assignment.ts';
@@ -29,9 +29,11 @@ export function addedByHand({ granted }: InventoryEntry, live: KubeObject): unkn
   return listAt(live, 'subjects').filter((subject) => granted && !granted.includes(subjectHash(subject)));
 }
 
-/** The same for every ServiceAccount that an issued member has had, whatever its revocation counter. */
+/** The same for every ServiceAccount, or certified name, that an issued member has had, whatever its revocation counter. */
 function personOf(subject: unknown): string {
-  return textAt(subject, 'namespace') === SYSTEM_NAMESPACE ? idOf(subject).replace(/-\d+"\]$/, '') : idOf(subject);
+  const issued =
+    textAt(subject, 'namespace') === SYSTEM_NAMESPACE || textAt(subject, 'name')?.startsWith(CERTIFIED_PREFIX);
+  return issued ? idOf(subject).replace(/-\d+"\]$/, '') : idOf(subject);
 }
 
 /** The subjects that stay, or undefined if none has to go. A revoked member stays, under its new ServiceAccount. */

@@ -1,10 +1,9 @@
-import { once } from 'node:events';
 import { createWriteStream, existsSync } from 'node:fs';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { messageOf, Refusal, systemCode } from '../model/errors.ts';
+import { messageOf, Refusal } from '../model/errors.ts';
 import { type Fields, fieldsAt } from '../model/json.ts';
 import { internalFailure } from '../model/problem.ts';
 import { CLUSTER_ROLE_ENDPOINT, environmentOf, GOOGLE_ENDPOINT, RESUME } from '../model/system.ts';
@@ -14,7 +13,7 @@ import { kept, lockFolder, randomSecret } from './data-folder.ts';
 import { dynamoDb, ensureTable } from './dynamodb.ts';
 import { eventBus } from './event-bus.ts';
 import { Functions, namedError } from './functions.ts';
-import { carries, readBody, refuse, sendJson } from './http.ts';
+import { carries, listen, readBody, refuse, sendJson } from './http.ts';
 import { keyService } from './kms.ts';
 import { MACHINE_PREFIX, StepFunctions } from './step-functions.ts';
 import { refuseNewerFormat } from './stored-format.ts';
@@ -50,15 +49,6 @@ export interface Host {
 }
 
 type Action = (request: Fields) => unknown;
-
-async function listen(port: number): Promise<Server> {
-  const server = createServer({ keepAliveTimeout: 10 * 60 * 1000 }).listen(port, '127.0.0.1');
-  await once(server, 'listening').catch((error: unknown) => {
-    const cause = systemCode(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
-    throw new Refusal('conflict', `cannot listen on port ${port}: ${cause}. Choose another with --port`);
-  });
-  return server;
-}
 
 function masterKeyOf(folder: string): Buffer {
   const path = join(folder, 'master.key');

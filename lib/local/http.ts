@@ -1,6 +1,9 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
+import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Refusal } from '../model/errors.ts';
+import { createServer, type Server } from 'node:http';
+import { messageOf, Refusal, systemCode } from '../model/errors.ts';
+import { isLoopback } from '../model/names.ts';
 import { bodyTooLarge, PROBLEM_TYPE, problemOf } from '../model/problem.ts';
 
 /** API Gateway's own limit. */
@@ -32,4 +35,20 @@ export function carries({ headers }: IncomingMessage, token: string): boolean {
   const hash = (text: string) => createHash('sha256').update(text).digest();
   const given = headers['x-amz-security-token'] ?? /^Bearer (.+)$/i.exec(headers.authorization ?? '')?.[1];
   return typeof given === 'string' && timingSafeEqual(hash(given), hash(token));
+}
+
+/** A page elsewhere can send requests to loopback, and by renaming its host can even read the replies. */
+export function refuseOtherSites({ headers: { host = '', origin } }: IncomingMessage): void {
+  if (!isLoopback(host.replace(/:\d+$/, '')) || (origin !== undefined && origin !== `http://${host}`)) {
+    throw new Refusal('needs-privilege', 'this address serves only its own pages, and programs on this machine');
+  }
+}
+
+export async function listen(port: number): Promise<Server> {
+  const server = createServer({ keepAliveTimeout: 10 * 60 * 1000 }).listen(port, '127.0.0.1');
+  await once(server, 'listening').catch((error: unknown) => {
+    const cause = systemCode(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
+    throw new Refusal('conflict', `cannot listen on port ${port}: ${cause}. Choose another with --port`);
+  });
+  return server;
 }

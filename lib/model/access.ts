@@ -73,10 +73,22 @@ export const member = fields({
   iamRole: roleArn.optional().describe('An IAM role, admitted to EKS clusters through an access entry'),
   roles: z.array(roleName).min(1).max(20),
   selector: selector.optional(),
-}).refine(
-  (given) => [given.user, given.group, given.iamRole].filter(Boolean).length <= 1,
-  'a member has at most one of user, group and iamRole',
-);
+  credential: z
+    .enum(['token', 'certificate'])
+    .optional()
+    .describe('What Logicloud issues. Default: token, which a cluster that signs no certificate gives too'),
+})
+  .refine(
+    (given) => [given.user, given.group, given.iamRole].filter(Boolean).length <= 1,
+    'a member has at most one of user, group and iamRole',
+  )
+  .refine(
+    ({ credential, user, group, iamRole }) => credential === undefined || (user ?? group ?? iamRole) === undefined,
+    {
+      path: ['credential'],
+      error: 'is for a member with no user, group or iamRole, whose credentials Logicloud issues',
+    },
+  );
 export type Member = z.output<typeof member>;
 
 /** Whether Logicloud issues this member's credentials, because it names no identity of its own. */

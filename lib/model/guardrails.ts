@@ -45,7 +45,7 @@ export const quantity = z
     if (message) context.addIssue({ code: 'custom', message, continue: false });
   });
 
-export const podSecurity = z.enum(['privileged', 'baseline', 'restricted']);
+export const podSecurity = z.enum(['privileged', 'baseline', 'restricted', 'unset']);
 
 export const trafficSource = checkedText((source) => {
   const [address = '', bits, ...extra] = source.split('/');

@@ -65,7 +65,7 @@ const spec = fields({
     'A LimitRange for containers',
   ),
   network: emptiable(fields({ isolated: z.boolean().optional(), allowFrom: emptiable(z.array(trafficSource)) })),
-  podSecurity: podSecurity.optional().describe('Default: baseline'),
+  podSecurity: podSecurity.optional().describe('Default: baseline. unset leaves it to the cluster'),
   values: emptiable(values).describe('For ${{ values.… }} in manifests, labels and annotations'),
   manifests: emptiable(manifests),
   overrides: emptiable(z.array(override).max(LIMITS.clusters)).describe(

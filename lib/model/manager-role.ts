@@ -48,3 +48,12 @@ export const AWS_AUTH_RULE: ManagerRule = {
   resourceNames: ['aws-auth'],
   verbs: ['get'],
 };
+
+export const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client';
+
+/** For members with `credential: certificate`. Without them, those get tokens. */
+export const CERTIFICATE_RULES: readonly ManagerRule[] = [
+  { apiGroups: ['certificates.k8s.io'], resources: ['certificatesigningrequests'], verbs: ['create', 'get', 'delete'] },
+  { apiGroups: ['certificates.k8s.io'], resources: ['certificatesigningrequests/approval'], verbs: ['patch'] },
+  { apiGroups: ['certificates.k8s.io'], resources: ['signers'], resourceNames: [CLIENT_SIGNER], verbs: ['approve'] },
+];

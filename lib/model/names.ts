@@ -6,6 +6,9 @@ export const DEFAULT_PROJECT = 'default';
 /** Holds the ServiceAccounts of issued members, where no tenant can mint tokens for them. */
 export const SYSTEM_NAMESPACE = 'logicloud-system';
 
+/** Before the name of a member's ServiceAccount, the username in its certificates. */
+export const CERTIFIED_PREFIX = 'logicloud:member:';
+
 /** Stands for a stored secret in a document that the API returned. It is not valid base64, so no Secret holds it. */
 export const MASK = '********';
 

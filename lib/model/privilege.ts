@@ -65,7 +65,7 @@ function podSecurityEscapes(at: Path, { labels, podSecurity }: PodSecuritySettin
       path: [...at, 'labels', key],
       message: `${ONLY_PRIVILEGED} set pod-security labels; use podSecurity`,
     }));
-  if (podSecurity === 'privileged')
+  if (podSecurity === 'privileged' || podSecurity === 'unset')
     problems.push({ path: [...at, 'podSecurity'], message: `${ONLY_PRIVILEGED} run privileged pods` });
   return problems;
 }
@@ -109,6 +109,6 @@ export function confined(spec: Spec, namespace: string): Spec {
     roles,
     members: spec.members?.map((member) => ({ ...member, roles: member.roles.filter((name) => known.includes(name)) })),
     labels: without(spec.labels ?? {}, (key) => key.startsWith(POD_SECURITY_PREFIX)),
-    podSecurity: spec.podSecurity === 'privileged' ? 'baseline' : spec.podSecurity,
+    podSecurity: spec.podSecurity === 'privileged' || spec.podSecurity === 'unset' ? 'baseline' : spec.podSecurity,
   };
 }

@@ -23,6 +23,8 @@ export interface Announcing {
 /** Set while a deletion looks for dependants. A new dependant clears it, which makes the deletion fail. */
 export interface Closable {
   closing?: string;
+  /** It is to be deleted as soon as nothing depends on it. Storing it again calls that off. */
+  retiring?: boolean;
 }
 
 export interface ProjectRecord extends Ceiling, Closable {

@@ -6,6 +6,7 @@ export interface Labelled {
   name: string;
   labels: Labels;
   drain?: Drain;
+  retiring?: boolean;
   made?: { state: string };
 }
 
@@ -23,7 +24,9 @@ export function isAllowed(project: ProjectSpec, cluster: Labelled): boolean {
 export function isSelected(selection: Selection, project: ProjectSpec, cluster: Labelled): boolean {
   const { names, selector } = selection;
   const chosen = names?.includes(cluster.name) || (selector !== undefined && matches(selector, cluster.labels));
-  return chosen && !cluster.drain && cluster.made?.state !== 'Destroying' && isAllowed(project, cluster);
+  return (
+    chosen && !cluster.drain && !cluster.retiring && cluster.made?.state !== 'Destroying' && isAllowed(project, cluster)
+  );
 }
 
 export function selectedNames(selection: Selection, project: ProjectSpec, clusters: readonly Labelled[]): string[] {

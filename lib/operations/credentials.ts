@@ -1,3 +1,4 @@
+import { certify } from '../kube/certify.ts';
 import { Rejected, Unreachable } from '../kube/errors.ts';
 import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
 import type { Member } from '../model/access.ts';
@@ -5,13 +6,14 @@ import { SECOND } from '../model/duration.ts';
 import { Refusal } from '../model/errors.ts';
 import { roleKey } from '../model/iam.ts';
 import { type ContextEntry, kubeconfigOf } from '../model/kubeconfig.ts';
-import { type CloudId, cloudName, SYSTEM_NAMESPACE } from '../model/names.ts';
+import { CERTIFIED_PREFIX, type CloudId, cloudName, SYSTEM_NAMESPACE } from '../model/names.ts';
 import { KINDS, keyOf, type Ref, refTo } from '../model/object.ts';
 import { type ClusterRecord, type Head, isLive, type Placement } from '../model/records.ts';
 import { matches } from '../model/selector.ts';
 import { didYouMean, listOf } from '../model/text.ts';
 import { awsExecUser } from '../providers/eks/exec.ts';
 import { clusterEntry } from '../providers/kubeconfig.ts';
+import { signingRequest } from '../providers/signing-request.ts';
 import { serviceAccountName } from '../render/access.ts';
 import type { Store } from '../store/store.ts';
 import { pageOfNames, placementsOf, requireHead } from './lookup.ts';
@@ -80,6 +82,27 @@ async function mint(services: Services, cluster: ClusterRecord, account: Ref, li
   return kube.mintToken(account, Math.round(lifetime / SECOND));
 }
 
+/** What goes in a kubeconfig's user. EKS is not asked for a certificate, as it never issues one. */
+async function credentialOn(
+  services: Services,
+  cluster: ClusterRecord,
+  account: Ref,
+  lifetime: number,
+  signing: { key: string; request: string } | undefined,
+) {
+  const kube = await connect(services, cluster, { answerWithin: ANSWER_WITHIN });
+  const certified =
+    signing && !cluster.eks ? await certify(kube, signing.request, Math.round(lifetime / SECOND)) : undefined;
+  const encoded = (text: string) => Buffer.from(text).toString('base64');
+  if (signing && certified)
+    return {
+      user: { 'client-certificate-data': encoded(certified.certificate), 'client-key-data': encoded(signing.key) },
+      expiresAt: certified.expiresAt,
+    };
+  const { token, expiresAt } = await mint(services, cluster, account, lifetime);
+  return { user: { token }, expiresAt };
+}
+
 /** A token for one cluster. It comes from the cluster's TokenRequest API and is never stored. */
 export async function issueToken(services: Services, id: CloudId, name: string, lifetime: number, wanted?: string) {
   const { store } = services;
@@ -119,14 +142,16 @@ export async function issueKubeconfig(
   services: Services,
   id: CloudId,
   name: string,
-  { lifetime, asked }: { lifetime?: number; asked: boolean },
+  { lifetime, asked, only }: { lifetime?: number; asked: boolean; only?: string },
   cursor?: string,
 ) {
   const { store } = services;
   const head = await requireHead(store, id);
   const { member, account, namespace } = await appliedMember(store, head, name);
   if (!account && (!member.iamRole || asked)) throw notIssued(member);
-  const { names, next } = pageOfNames(head.clusters, cursor, CLUSTERS_AT_ONCE);
+  const { names, next } = pageOfNames(only ? [only] : head.clusters, cursor, CLUSTERS_AT_ONCE);
+  const certifies = account && lifetime !== undefined && member.credential === 'certificate';
+  const signing = certifies ? await signingRequest(CERTIFIED_PREFIX + account.name) : undefined;
   const skipped: { cluster: string; reason: string; unreachable: boolean }[] = [];
   const expiries: string[] = [];
 
@@ -136,7 +161,9 @@ export async function issueKubeconfig(
         try {
           if (absence) throw unreachable ? new Unreachable(absence) : new Rejected(absence);
           const issued =
-            lifetime === undefined || !account ? undefined : await mint(services, cluster, account, lifetime);
+            lifetime === undefined || !account
+              ? undefined
+              : await credentialOn(services, cluster, account, lifetime, signing);
           if (issued) expiries.push(issued.expiresAt);
           const userName = `${name}.${id.name}.${id.project}@${cluster.name}`;
           return [
@@ -144,7 +171,7 @@ export async function issueKubeconfig(
               name: cluster.name,
               cluster: clusterEntry(await store.connectionOf(cluster)),
               userName,
-              user: !account && cluster.eks ? awsExecUser(cluster.eks) : { token: issued?.token },
+              user: !account && cluster.eks ? awsExecUser(cluster.eks) : (issued?.user ?? {}),
               namespace,
             },
           ];

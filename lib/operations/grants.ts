@@ -6,7 +6,7 @@ import { SECOND } from '../model/duration.ts';
 import { roleKey } from '../model/iam.ts';
 import { listAt, textAt } from '../model/json.ts';
 import type { CloudId } from '../model/names.ts';
-import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { CERTIFIED_PREFIX, SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isBinding, isNamespace, KINDS } from '../model/object.ts';
 import type { ClusterRecord, Head, Placement } from '../model/records.ts';
@@ -35,14 +35,15 @@ function standsFor(
   { kind, name, namespace }: Grant['subject'],
 ): boolean {
   if (kind === 'Group') return member.group === name;
-  if (kind === 'User') {
+  if (kind === 'User' && !name.startsWith(CERTIFIED_PREFIX)) {
     const principal = placement.principals?.find(
       ({ arn }) => member.iamRole && roleKey(arn) === roleKey(member.iamRole),
     );
     return (member.user ?? principal?.username) === name;
   }
   const identity = head.applied?.identities.find((each) => each.member === member.name);
-  return namespace === SYSTEM_NAMESPACE && identity !== undefined && serviceAccountName(head, identity) === name;
+  const account = identity && serviceAccountName(head, identity);
+  return kind === 'User' ? name === CERTIFIED_PREFIX + account : namespace === SYSTEM_NAMESPACE && name === account;
 }
 
 function grantsIn(head: Head, placement: Placement, members: readonly Member[], binding: KubeObject): Grant[] {

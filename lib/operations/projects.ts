@@ -24,7 +24,7 @@ export async function putProject(
   const stored = await services.store.projects.update(name, async (current) => {
     before = current ?? (name === DEFAULT_PROJECT ? UNSTORED_DEFAULT : undefined);
     checkPrecondition(write, before?.version);
-    if (before && same([before.description, before.spec], [description, spec])) return current;
+    if (before && !before.retiring && same([before.description, before.spec], [description, spec])) return current;
     const asBefore = same(before?.spec.budget, spec.budget);
     const holdings = asBefore
       ? before?.holdings

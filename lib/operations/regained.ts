@@ -4,7 +4,7 @@ import type { Fields } from '../model/json.ts';
 import { listAt, textAt } from '../model/json.ts';
 import type { LogicalCloud } from '../model/logical-cloud.ts';
 import { namespaceOf } from '../model/logical-cloud.ts';
-import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { CERTIFIED_PREFIX, SYSTEM_NAMESPACE } from '../model/names.ts';
 import type { KubeObject, Owner } from '../model/object.ts';
 import { isBinding, isRole } from '../model/object.ts';
 import { RBAC_GROUP } from '../model/privilege.ts';
@@ -33,7 +33,7 @@ function accessOf(owner: Owner, document: LogicalCloud | undefined, project: Pro
     listAt(binding, 'subjects').map((subject) => {
       const [kind = '', name = '', namespace] = ['kind', 'name', 'namespace'].map((field) => textAt(subject, field));
       const who =
-        namespace === SYSTEM_NAMESPACE
+        namespace === SYSTEM_NAMESPACE || name.startsWith(CERTIFIED_PREFIX)
           ? `member ${name.split('.')[2]}`
           : `${kind.toLowerCase()} ${namespace ? `${namespace}/` : ''}${name}`;
       return {

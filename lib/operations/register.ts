@@ -154,7 +154,7 @@ export async function putCluster(
     before = current;
     checkPrecondition(write, current?.version);
     const { connection, newCredentials, facts, changes, making } = await vet(services, document, current);
-    if (current && changes.length === 0 && !making?.actions.length) return current;
+    if (current && changes.length === 0 && !making?.actions.length && !current.retiring) return current;
     let made: Made | undefined = making &&
       current?.made && { ...current.made, template: making.template.name, ...making.own };
     if (making && (making.actions.length > 0 || current?.made?.template !== making.template.name)) {
@@ -172,6 +172,7 @@ export async function putCluster(
       sealedConnection,
       version: (current?.version ?? 0) + 1,
       closing: undefined,
+      retiring: undefined,
     };
     return newCredentials ? reachableAgain(next) : next;
   });

@@ -11,6 +11,7 @@ import { findOperation } from './history.ts';
 import { LEASE_PATIENCE } from './lease.ts';
 import { candidatesFor, placementsOf, requireProject } from './lookup.ts';
 import { awaited, isUnderWay, mayBeOverdue, outcomeOf, pollSeconds } from './outcome.ts';
+import { removeRetired } from './retire.ts';
 import { advanced, clustersToWatch } from './rollout.ts';
 import { batchesOf, shuffled, withChosen, withDepartures } from './roster.ts';
 import type { Services } from './services.ts';
@@ -164,6 +165,7 @@ export async function finish(
     head?.intent?.id === ticket.operation
       ? head.intent
       : await findOperation(services.store, { ...ticket, logicalCloud: ticket.name, id: ticket.operation });
+  if (head?.purging) await removeRetired(services);
   services.log.info('an operation ended its execution', { ...ticket, status });
   return { id, status, phase: head?.phase ?? 'Terminated' };
 }

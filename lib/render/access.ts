@@ -1,7 +1,7 @@
 import { isIssued, type Member, type Role } from '../model/access.ts';
 import { canonical, without } from '../model/json.ts';
 import type { Spec } from '../model/logical-cloud.ts';
-import { SYSTEM_NAMESPACE } from '../model/names.ts';
+import { CERTIFIED_PREFIX, SYSTEM_NAMESPACE } from '../model/names.ts';
 import { type Desired, KINDS, type Owner } from '../model/object.ts';
 import { RBAC_GROUP } from '../model/privilege.ts';
 import type { Identity } from '../model/records.ts';
@@ -27,6 +27,12 @@ function subjectOf(inputs: Inputs, member: Member) {
   return { kind: 'ServiceAccount', name: accountOf(inputs, member), namespace: SYSTEM_NAMESPACE };
 }
 
+/** A member with certificates keeps its ServiceAccount, for a cluster that signs none. */
+function subjectsOf(inputs: Inputs, member: Member) {
+  const certified = { apiGroup: RBAC_GROUP, kind: 'User', name: CERTIFIED_PREFIX + accountOf(inputs, member) };
+  return [subjectOf(inputs, member), ...(member.credential === 'certificate' ? [certified] : [])];
+}
+
 function siteOf(owner: Owner, home: string, role: Role) {
   const namespace = role.clusterWide ? undefined : (role.namespace ?? home);
   return {
@@ -50,7 +56,7 @@ export function renderAccess(
   const grant = (roleName: string, roleRef: { kind: string; name: string }) => {
     const subjects = members
       .filter((member) => member.roles.includes(roleName))
-      .map((member) => subjectOf(inputs, member));
+      .flatMap((member) => subjectsOf(inputs, member));
     const distinct = new Map(subjects.map((subject) => [canonical(subject), subject]));
     const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, subject]) => subject);
     return { roleRef: { apiGroup: RBAC_GROUP, ...roleRef }, subjects: sorted };

@@ -34,7 +34,7 @@ export function renderMarks(spec: Spec, cluster: Labelled, namespace: string) {
 export function settingProblems(spec: Spec, marks: ReturnType<typeof renderMarks>): Problem[] {
   const problems = [...under(['spec', 'limits'], limitProblems(spec.limits ?? {})), ...marks.problems];
   const enforced = marks.labels[`${POD_SECURITY_PREFIX}enforce`];
-  if (enforced && spec.podSecurity && enforced !== spec.podSecurity) {
+  if (enforced && spec.podSecurity && spec.podSecurity !== 'unset' && enforced !== spec.podSecurity) {
     problems.push({
       path: ['spec', 'podSecurity'],
       message: `contradicts the label ${POD_SECURITY_PREFIX}enforce; remove one of the two`,

@@ -36,7 +36,7 @@ export function render(inputs: Inputs, adopted: boolean): Rendered {
     ...(spec.manifests ?? []).map(({ apiVersion, kind }) => ({ apiVersion: String(apiVersion), kind: String(kind) })),
   ];
   const skipped = inputs.usernameOf ? [] : access.iamMembers.map(({ name }) => name);
-  const level = spec.podSecurity ?? (adopted ? undefined : 'baseline');
+  const level = spec.podSecurity === 'unset' ? undefined : (spec.podSecurity ?? (adopted ? undefined : 'baseline'));
   const problems = [
     ...privilegeProblems(inputs.document, inputs.project),
     ...marks.problems,

@@ -79,7 +79,7 @@ export class Store {
   private installationId: string | undefined;
 
   constructor(
-    table: Table,
+    private readonly table: Table,
     private readonly vault: Vault,
   ) {
     this.projects = new Collection(table, (name) => on(SHELVES.projects, name));
@@ -112,6 +112,13 @@ export class Store {
     this.settings = new Collection(table, (name) => ({ pk: 'SETTINGS', sk: name }));
     this.fleet = new Collection<void, Pausable>(table, () => ({ pk: 'SETTINGS', sk: 'fleet' }));
     this.revisions = new Revisions(table, vault);
+  }
+
+  /** For an adapter's own records. Its partitions start with its name, which none of the engine's does. */
+  adapterRecords<Item extends object>(
+    adapter: string,
+  ): { records: Collection<Key, Item>; partition(name: string): string } {
+    return { records: new Collection(this.table, (key) => key), partition: (name) => `ADAPTER#${adapter}#${name}` };
   }
 
   /** Tells this table's namespaces from those of another installation on the same cluster. */

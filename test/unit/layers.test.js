@@ -11,6 +11,7 @@ const MAY_IMPORT = {
   store: ['model'],
   operations: BELOW_OPERATIONS,
   api: ['operations', 'store', 'model'],
+  emco: ['operations', 'kube', 'store', 'model'],
   infra: ['model', 'packaged.ts'],
   local: ['kube', 'providers', 'model', 'packaged.ts'],
   cli: ['local', 'model', 'packaged.ts', '..'],

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Ajv from 'ajv';
-import { parseDocument } from '../../lib/model/document.ts';
+import { DOCUMENT_KINDS, parseDocument } from '../../lib/model/document.ts';
 import { STATUS_OF_CODE } from '../../lib/model/errors.ts';
 import { parseYaml } from '../../lib/model/yaml.ts';
 import { packaged } from '../../lib/packaged.ts';
@@ -11,8 +11,8 @@ const read = (path) => readFileSync(path, 'utf8');
 
 test('every document in the manual is accepted', () => {
   const examples = pages.flatMap((page) => [...read(page).matchAll(/```yaml\n(apiVersion: logicloud[\s\S]*?)```/g)]);
-  const kinds = examples.map(([, text]) => parseDocument(parseYaml(text)[0].value).kind);
-  expect(new Set(kinds)).toEqual(new Set(['LogicalCloud', 'Project', 'Cluster']));
+  const kinds = examples.flatMap(([, text]) => parseYaml(text).map(({ value }) => parseDocument(value).kind));
+  expect(new Set(kinds)).toEqual(new Set(DOCUMENT_KINDS));
 });
 
 test('the JSON Schema for editors accepts them and the examples, and refuses a misspelt field', () => {

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { obtainPrograms } from '../../local/sandbox/programs.ts';
 import { MINUTE } from '../../model/duration.ts';
 import { EXIT, type Exit } from '../exit.ts';
+import { interruption } from '../interruption.ts';
 import { print, tell } from '../output/terminal.ts';
 import { Tour } from '../tour.ts';
-import { interruption, startEverything } from './serve.ts';
+import { startEverything } from './serve.ts';
 
 /** The guided tour, on a host and three control planes of its own that are removed at the end. */
 export async function demo(): Promise<Exit> {

@@ -7,6 +7,7 @@ import type { ClusterView } from '../../model/views.ts';
 import { Client, unlessMissing } from '../client.ts';
 import { EXIT, type Exit } from '../exit.ts';
 import { readKubeconfig } from '../input/kubeconfig-file.ts';
+import { interruption } from '../interruption.ts';
 import { print, tell, warn } from '../output/terminal.ts';
 import { type Server, savedServer, saveServer, userFolder } from '../settings.ts';
 import { putCluster } from './cluster.ts';
@@ -70,12 +71,6 @@ export function offerAsDefault(server: Server): boolean {
     warn(`this server could not be saved as the default: ${messageOf(error)}`);
     return false;
   }
-}
-
-export function interruption(): Promise<void> {
-  return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => resolve());
-  });
 }
 
 export async function serve(options: ServeOptions): Promise<Exit> {

@@ -1,7 +1,7 @@
 import { eksStatements } from '../../model/eks-policy.ts';
 import { Refusal } from '../../model/errors.ts';
 import { eksCluster, partitionOf } from '../../model/iam.ts';
-import { AWS_AUTH_RULE, MANAGER, MANAGER_RULES, NODES_RULE } from '../../model/manager-role.ts';
+import { AWS_AUTH_RULE, CERTIFICATE_RULES, MANAGER, MANAGER_RULES, NODES_RULE } from '../../model/manager-role.ts';
 import { KINDS } from '../../model/object.ts';
 import { RBAC_GROUP } from '../../model/privilege.ts';
 import { parse } from '../../model/schema.ts';
@@ -24,7 +24,7 @@ export function eksIn({ eks, region, roleArn }: EksOptions) {
   return eks === undefined ? undefined : parse(eksCluster, { name: eks, region, roleArn });
 }
 
-function rbacFor(subject: object, eks: boolean): object[] {
+function rbacFor(subject: object, eks: boolean, certificates = false): object[] {
   const { apiVersion } = KINDS.ClusterRole;
   const metadata = { name: MANAGER };
   return [
@@ -32,7 +32,7 @@ function rbacFor(subject: object, eks: boolean): object[] {
       apiVersion,
       kind: 'ClusterRole',
       metadata,
-      rules: [...MANAGER_RULES, NODES_RULE, ...(eks ? [AWS_AUTH_RULE] : [])],
+      rules: [...MANAGER_RULES, NODES_RULE, ...(eks ? [AWS_AUTH_RULE] : certificates ? CERTIFICATE_RULES : [])],
     },
     {
       apiVersion,
@@ -46,11 +46,11 @@ function rbacFor(subject: object, eks: boolean): object[] {
 
 const policy = (Statement: object[]) => ({ Version: '2012-10-17', Statement });
 
-function forKubeconfig() {
+function forKubeconfig(certificates: boolean | undefined) {
   const account = { name: MANAGER, namespace: 'kube-system' };
   const rbac = [
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: account },
-    ...rbacFor({ kind: 'ServiceAccount', ...account }, false),
+    ...rbacFor({ kind: 'ServiceAccount', ...account }, false, certificates),
   ];
   const edit = 'kubectl --kubeconfig manager.kubeconfig config';
   const commands = [
@@ -92,9 +92,11 @@ async function forEks({ name, region, roleArn }: NonNullable<ReturnType<typeof e
 }
 
 /** Prints what a cluster's administrator has to run, as a shell script, and runs none of it. */
-export async function setup(options: EksOptions & { output?: 'json' }): Promise<Exit> {
+export async function setup(options: EksOptions & { certificates?: boolean; output?: 'json' }): Promise<Exit> {
   const eks = eksIn(options);
-  const needs = eks ? await forEks(eks) : forKubeconfig();
+  if (eks && options.certificates)
+    throw new Refusal('invalid', 'EKS signs no client certificates, so its members get tokens');
+  const needs = eks ? await forEks(eks) : forKubeconfig(options.certificates);
   const next = eks
     ? `--eks ${eks.name} --region ${eks.region}${eks.roleArn ? ` --role-arn ${eks.roleArn}` : ''}`
     : '--kubeconfig manager.kubeconfig';

@@ -10,6 +10,7 @@ export function declareFleet(program: Command, done: Done): void {
   const cluster = program.command('cluster').description('add, drain and remove clusters').helpCommand(false);
   onEks(cluster.command('setup'))
     .description('print the RBAC and IAM that a cluster needs, as a script to review and run')
+    .option('--certificates', 'also let it approve client certificates, for members with credential: certificate')
     .addOption(output())
     .addHelpText('after', examples('cluster setup', 'cluster setup --eks prod-eu --region eu-west-1'))
     .action(async (options) => done(await (await import('../commands/setup.ts')).setup(options)));
@@ -79,6 +80,12 @@ export function declareFleet(program: Command, done: Done): void {
     )
     .addHelpText('after', '\nIt takes its token from LOGICLOUD_TOKEN, else makes one and keeps it in the data folder.')
     .action(async (options) => done(await (await import('../commands/serve.ts')).serve(options)));
+  program
+    .command('ui')
+    .description('serve a proxy on loopback that signs requests to the API with your credentials')
+    .option('--port <number>', '0 takes any free one', wholeNumber(65535), 7411)
+    .addHelpText('after', '\nIt takes its token from LOGICLOUD_UI_TOKEN, else makes one.')
+    .action(async (options) => done(await (await import('../commands/ui.ts')).ui(options)));
   program
     .command('use')
     .description('save the URL of a deployment as the default server')

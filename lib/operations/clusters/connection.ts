@@ -89,7 +89,13 @@ export async function refuseTwin(store: Store, name: string, uid: string): Promi
     .map((each) => each.name)
     .filter((other) => other !== name);
   const twin = (await store.clusters.getMany(others)).find((cluster) => cluster?.uid === uid);
-  if (twin) throw new Refusal('conflict', `this cluster is already registered as ${twin.name}`);
+  if (twin) throw new AlreadyRegistered(twin.name);
+}
+
+export class AlreadyRegistered extends Refusal {
+  constructor(readonly as: string) {
+    super('conflict', `this cluster is already registered as ${as}`);
+  }
 }
 
 /** What a listing may show of where a connection leads. */

@@ -1,12 +1,15 @@
 import pMap from 'p-map';
 import { HOUR } from '../../model/duration.ts';
+import type { ClusterRecord } from '../../model/records.ts';
 import { type Head, isTermination } from '../../model/records.ts';
 import type { Operation } from '../../model/status.ts';
+import type { Measurements } from '../../model/system.ts';
 import { count, listOf } from '../../model/text.ts';
 import { SHELVES } from '../../store/store.ts';
 import { giveBackUnused } from '../budget/holdings.ts';
 import { addFindings, ended } from '../history.ts';
 import { terminationOutcome } from '../outcome.ts';
+import { removeRetired } from '../retire.ts';
 import type { Services } from '../services.ts';
 import { type Fleet, settle } from '../settle.ts';
 import { rebalanceAll } from './budgets.ts';
@@ -47,20 +50,19 @@ function outcomeOf(operation: Operation, brokenBatches: number): Operation {
   });
 }
 
-async function measure(
-  { store, measure: publish }: Services,
+function measurementsOf(
   heads: readonly Head[],
+  clusters: readonly ClusterRecord[],
   brokenBatches: number,
-): Promise<void> {
-  const clusters = await store.clusters.all(SHELVES.clusters);
+): Measurements {
   const isStuck = ({ phase, intent }: Head) =>
     phase === 'Terminating' && Date.now() - Date.parse(intent?.startedAt ?? '') > HOUR;
-  publish({
+  return {
     CompleteSweeps: brokenBatches === 0 ? 1 : 0,
     UnreachableClusters: clusters.filter(({ lost }) => lost).length,
     StuckTerminations: heads.filter(isStuck).length,
     DegradedLogicalClouds: heads.filter(({ phase }) => phase === 'Degraded').length,
-  });
+  };
 }
 
 /** Updates the phases, ends terminations whose last cluster has gone, and tells whoever asked for the sweep. */
@@ -79,10 +81,18 @@ export async function finishSweep(
   const moved = ticket.resume ? [] : await rebalanceAll(services, ticket, { heads: current, projects });
   if (id && moved.length > 0 && (await store.operations.get(id))?.type !== 'revoke')
     await addFindings(store, id, moved);
-  if (ticket.whole) await giveBackUnused(store, projects.values(), current);
+
   const brokenBatches = results.filter(({ swept }) => !swept).length;
-  if (ticket.whole) await tendDrafts(store);
-  if (ticket.whole) await measure(services, current, brokenBatches);
+
+  if (ticket.whole) {
+    const clusters = await store.clusters.all(SHELVES.clusters);
+    await Promise.all([
+      tendDrafts(store),
+      giveBackUnused(store, projects.values(), current),
+      removeRetired(services, { clusters, projects: [...projects.values()] }),
+    ]);
+    services.measure(measurementsOf(current, clusters, brokenBatches));
+  }
   if (id)
     await store.operations.update(id, (operation) =>
       operation?.status === 'Running' ? outcomeOf(operation, brokenBatches) : operation,

@@ -153,6 +153,7 @@ export class EksProvider implements Provider {
         nodeRole: undefined,
         ...template.eks?.nodegroup,
         ...names,
+        version,
         instanceTypes: template.nodeFlavor ? [template.nodeFlavor] : undefined,
         scalingConfig: scalingOf(nodeCount),
         tags: { ...template.labels, [MARK_TAG]: mark },

@@ -1,0 +1,28 @@
+import type { AddressInfo } from 'node:net';
+import { randomSecret } from '../../local/data-folder.ts';
+import { listen, refuse } from '../../local/http.ts';
+import { Refusal } from '../../model/errors.ts';
+import { internalFailure } from '../../model/problem.ts';
+import { Client } from '../client.ts';
+import type { Exit } from '../exit.ts';
+import { EXIT } from '../exit.ts';
+import { interruption } from '../interruption.ts';
+import { print, tell } from '../output/terminal.ts';
+import { proxy } from '../proxy.ts';
+
+export async function ui({ port }: { port: number }): Promise<Exit> {
+  const client = new Client();
+  const token = process.env.LOGICLOUD_UI_TOKEN?.trim() || randomSecret();
+  const server = await listen(port);
+  server.on('request', (request, response) =>
+    proxy(client, token, request, response).catch((error: unknown) =>
+      refuse(response, error instanceof Refusal ? error : internalFailure()),
+    ),
+  );
+  const interrupted = interruption();
+  print(`Proxying ${client.server.url} at http://127.0.0.1:${(server.address() as AddressInfo).port}`);
+  tell(`Programs such as emcoctl send this as their bearer token: ${token}`);
+  await interrupted;
+  server.close().closeAllConnections();
+  return EXIT.done;
+}

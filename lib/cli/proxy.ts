@@ -1,0 +1,38 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { carries, readBody, refuseOtherSites } from '../local/http.ts';
+import { Refusal } from '../model/errors.ts';
+import { ApiError, type Client } from './client.ts';
+
+function picked(headers: IncomingMessage['headers'], names: readonly string[]): Record<string, string> {
+  return Object.fromEntries(
+    names.flatMap((name) => (typeof headers[name] === 'string' ? [[name, headers[name]]] : [])),
+  );
+}
+
+/** Passes requests to the API under the user's own credentials, for whoever has the token. */
+export async function proxy(
+  client: Client,
+  token: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const { method = 'GET', url = '', headers } = request;
+  refuseOtherSites(request);
+  if (!carries(request, token))
+    throw new Refusal('unauthorized', 'the token is missing or wrong; "logicloud ui" prints it');
+  // Parsing a URL resolves dot segments, and the API has to see the path that was asked for.
+  if (!/^\/v[12]\//.test(url) || /(^|\/)(\.|%2e){1,2}(\/|$)|\\/i.test(url.split('?')[0] ?? ''))
+    throw new Refusal('not-found', 'this is not a path of the API');
+  const body = await readBody(request);
+  const answer = await client
+    .forward(method, url, body.length > 0 ? body : undefined, picked(headers, ['content-type', 'if-match']))
+    .catch((error: unknown) => {
+      throw error instanceof ApiError ? new Refusal('unavailable', error.message) : error;
+    });
+  response
+    .writeHead(answer.status, {
+      'cache-control': 'no-store',
+      ...picked(answer.headers, ['content-type', 'etag', 'allow']),
+    })
+    .end(answer.text);
+}

@@ -1,0 +1,192 @@
+import pMap from 'p-map';
+import { DAY } from '../model/duration.ts';
+import { Refusal } from '../model/errors.ts';
+import type { Amounts } from '../model/guardrails.ts';
+import { same } from '../model/json.ts';
+import { cloudName } from '../model/names.ts';
+import type { Head } from '../model/records.ts';
+import { endsRecords } from '../model/records.ts';
+import type { Operation } from '../model/status.ts';
+import { toYaml } from '../model/yaml.ts';
+import { issueKubeconfig } from '../operations/credentials.ts';
+import { putCloud } from '../operations/define.ts';
+import { etagOf } from '../operations/precondition.ts';
+import { submit } from '../operations/requests.ts';
+import type { CloudSpec, Permission, Reference } from './bodies.ts';
+import type { Parts } from './compile.ts';
+import { compile, permissionsOf } from './compile.ts';
+import type { Address, Context, Resource } from './records.ts';
+import { cloudAt } from './records.ts';
+
+// What EMCO's requests on a logical cloud come to in the engine.
+
+const ACTIONS_KEPT = 100;
+
+/** The native logical cloud that this one made. Another of that name is not its to touch. */
+export async function headOf({ services }: Context, address: Address, { native }: Resource): Promise<Head | undefined> {
+  const head = await services.store.heads.get(cloudAt(address));
+  if (head && head.id !== native)
+    throw new Refusal(
+      'conflict',
+      `${cloudName(head)} ${endsRecords(head.intent) ? 'is still being removed' : 'exists, and was not made through this API'}`,
+    );
+  return head;
+}
+
+const isLeaving = (head: Head | undefined) => head?.phase === 'Terminating';
+
+export async function partsOf(
+  { records }: Context,
+  address: Address,
+): Promise<Parts & { references: (Resource<Reference> & { native: string })[] }> {
+  const [given, permissions, quotas] = await Promise.all([
+    records.list<Reference>(address, 'cluster-references'),
+    records.list<Permission>(address, 'user-permissions'),
+    records.list<Amounts>(address, 'cluster-quotas'),
+  ]);
+  const resolve = async (reference: Resource<Reference>) => ({
+    ...reference,
+    native: (await records.require(clusterNamedBy(reference.spec))).native ?? '',
+  });
+  const references = await pMap(given, resolve, { concurrency: 20 });
+  return { clusters: [...new Set(references.map(({ native }) => native))].sort(), references, permissions, quotas };
+}
+
+export function clusterNamedBy({ clusterProvider, cluster }: Reference): Address {
+  return ['cluster-providers', clusterProvider, 'clusters', cluster];
+}
+
+/** A new one takes its native name at once. A change is only checked, and reaches the engine with the next update. */
+export async function define(
+  context: Context,
+  address: Address,
+  next: Resource<CloudSpec>,
+  before: Resource<CloudSpec> | undefined,
+): Promise<Resource> {
+  const id = cloudAt(address);
+  const document = compile(id, next, { clusters: [], permissions: [], quotas: [] });
+  if (before) {
+    if (before.spec.level !== next.spec.level)
+      throw new Refusal('conflict', 'the level of a logical cloud cannot change');
+    return { ...before, ...next };
+  }
+  // One that a request made just before it died is taken up again: it is the same, and was never applied.
+  const left = await context.services.store.heads.get(id);
+  const isLeftOver =
+    left?.phase === 'Defined' && same(await context.services.store.revisions.read(left, left.latest), document);
+  if (!isLeftOver) await headOf(context, address, next);
+  const { head } = await putCloud(context.services, id, document, context.write);
+  return {
+    ...next,
+    native: head.id,
+    actions: [{ state: 'Created', instance: '', time: new Date().toISOString(), revision: 0 }],
+  };
+}
+
+/** After a terminate it is accepted at once. The engine keeps its own records until everything is gone. */
+export async function undefine(context: Context, address: Address, resource: Resource): Promise<void> {
+  const head = await context.services.store.heads.get(cloudAt(address));
+  if (!head || head.id !== resource.native || endsRecords(head.intent)) return;
+  if (head.applied || (head.clusters.length > 0 && !isLeaving(head)))
+    throw new Refusal('conflict', 'the logical cloud is instantiated; terminate it first');
+  await submit(
+    context.services,
+    head,
+    { type: 'delete', abandon: head.intent?.abandon },
+    { ...context.write, ifMatch: etagOf(head.latest.number) },
+  );
+}
+
+/** Leaving a cluster deletes a namespace. The consent to that is that its reference was deleted, and then this asked for. */
+async function instantiate(context: Context, address: Address, resource: Resource<CloudSpec>, head: Head | undefined) {
+  const { services, write } = context;
+  const { spec } = resource;
+  const parts = await partsOf(context, address);
+  if (parts.clusters.length === 0) throw new Refusal('invalid', 'the logical cloud has no cluster reference');
+  // An update may take the last permission away, and nothing may keep access from being removed.
+  if (
+    spec.level === '1' &&
+    !head?.applied &&
+    !permissionsOf(spec, parts).some(({ namespace }) => namespace === spec.namespace)
+  ) {
+    throw new Refusal(
+      'conflict',
+      `a logical cloud of level 1 needs a user permission on its own namespace, ${spec.namespace}`,
+    );
+  }
+  const id = cloudAt(address);
+  const stored = await putCloud(services, id, compile(id, resource, parts), write);
+  await context.records.update(address, (current) =>
+    current && current.native !== stored.head.id ? { ...current, native: stored.head.id } : current,
+  );
+  const allowRemoval = resource.referenced?.filter((name) => !parts.clusters.includes(name));
+  const operation = await submit(
+    services,
+    id,
+    { type: 'apply', revision: stored.head.latest.number, allowRemoval },
+    write,
+  );
+  return { operation, referenced: parts.clusters };
+}
+
+/** Returns the status of the reply. */
+export async function act(context: Context, address: Address, action: string): Promise<number> {
+  const { services, records, write } = context;
+  const resource = await records.require<CloudSpec>(address);
+  const head = await headOf(context, address, resource);
+  const refuse = (state: string) => new Refusal('conflict', `the logical cloud is ${state}`);
+  const note = (state: string, { id, revision = 0 }: Operation, more: Partial<Resource> = {}) => {
+    const noted = { state, instance: id, time: new Date().toISOString(), revision };
+    return records.update(
+      address,
+      (current) =>
+        current && { ...current, ...more, actions: [...(current.actions ?? []), noted].slice(-ACTIONS_KEPT) },
+    );
+  };
+
+  if (action === 'stop') {
+    if (!head) throw refuse('not instantiated');
+    await note(
+      head.applied ? 'InstantiateStopped' : 'TerminateStopped',
+      await submit(services, head, { type: 'stop' }, write),
+    );
+    return 200;
+  }
+  if (isLeaving(head)) throw refuse('being terminated');
+  if (action === 'terminate') {
+    if (!head || (!head.applied && head.clusters.length === 0)) throw refuse('not instantiated');
+    await note('Terminated', await submit(services, head, { type: 'terminate' }, write));
+    return resource.onap ? 200 : 202;
+  }
+  if (action === 'update' ? !head?.applied : head?.intent?.type === 'apply')
+    throw refuse(action === 'update' ? 'not instantiated' : 'instantiated already; use update');
+  const { operation, referenced } = await instantiate(context, address, resource, head);
+  await note(action === 'update' ? 'Updated' : 'Instantiated', operation, { referenced });
+  return action === 'apply' ? 200 : 202;
+}
+
+/** Credentials for the logical cloud's own user. A cluster's are never handed out. */
+export async function kubeconfigFor(context: Context, reference: Address): Promise<string> {
+  const { services, records } = context;
+  const address = reference.slice(0, -2);
+  const [resource, { spec }] = await Promise.all([
+    records.require<CloudSpec>(address),
+    records.require<Reference>(reference),
+  ]);
+  if (resource.spec.level === '0')
+    throw new Refusal(
+      'needs-privilege',
+      "a logical cloud of level 0 has no user, and a cluster's own credentials are never handed out",
+    );
+  const member = (await headOf(context, address, resource))?.applied?.identities[0]?.member;
+  if (!member) throw new Refusal('conflict', 'the logical cloud is not instantiated, or its user has no permission');
+  const { native: only } = await records.require(clusterNamedBy(spec));
+  const { kubeconfig, skipped } = await issueKubeconfig(services, cloudAt(address), member, {
+    lifetime: 365 * DAY,
+    asked: false,
+    only,
+  });
+  if (kubeconfig.contexts.length === 0)
+    throw new Refusal('conflict', skipped[0]?.reason ?? 'the logical cloud is not on this cluster; update it first');
+  return toYaml(kubeconfig);
+}

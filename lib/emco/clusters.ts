@@ -1,0 +1,128 @@
+import pMap from 'p-map';
+import type { Cluster } from '../model/cluster.ts';
+import { cluster } from '../model/cluster.ts';
+import { Refusal } from '../model/errors.ts';
+import { own, without } from '../model/json.ts';
+import { labelKeyFault, MASK } from '../model/names.ts';
+import { providerIn } from '../model/providers.ts';
+import type { ClusterRecord } from '../model/records.ts';
+import { parse } from '../model/schema.ts';
+import { listOf } from '../model/text.ts';
+import { AlreadyRegistered } from '../operations/clusters/connection.ts';
+import { planCluster, putCluster } from '../operations/register.ts';
+import { retireCluster } from '../operations/retire.ts';
+import type { Reference } from './bodies.ts';
+import { showLabel } from './bodies.ts';
+import type { Address, Context, Resource } from './records.ts';
+import { nativeName } from './records.ts';
+
+const PROVIDERS = 'cluster-providers';
+
+function clusterDocument(
+  name: string,
+  inline: string,
+  { labels, description, proxyUrl }: Partial<ClusterRecord>,
+): Cluster {
+  return parse(cluster, {
+    apiVersion: 'logicloud/v1',
+    kind: 'Cluster',
+    metadata: { name, labels, description },
+    spec: { kubeconfig: { inline }, proxyUrl },
+  });
+}
+
+async function everyCluster({ records }: Context): Promise<{ address: Address; resource: Resource }[]> {
+  const of = async ({ metadata: { name } }: Resource) =>
+    (await records.list([PROVIDERS, name], 'clusters')).map((resource) => ({
+      address: [PROVIDERS, name, 'clusters', resource.metadata.name],
+      resource,
+    }));
+  return (await pMap(await records.list([], PROVIDERS), of, { concurrency: 10 })).flat();
+}
+
+/** A cluster has one native name. Where it has that already, the upload only has to prove that it is the same cluster. */
+export async function register(
+  context: Context,
+  [, provider = '', , name = '']: Address,
+  next: Resource,
+  before: Resource | undefined,
+  kubeconfig: string,
+): Promise<Resource> {
+  const { services, write } = context;
+  const { clusters } = services.store;
+  const native = before?.native ?? nativeName(provider, name);
+  const current = await clusters.get(native);
+  const document = clusterDocument(native, kubeconfig, {
+    ...current,
+    description: next.metadata.description.slice(0, 1000) || undefined,
+  });
+  if (current && (before ? before.borrowed : !current.retiring)) {
+    await planCluster(services, document);
+    return before ? { ...before, ...next } : { ...next, native, borrowed: true };
+  }
+  try {
+    await putCluster(services, document, write);
+    return { ...next, native };
+  } catch (error) {
+    if (!(error instanceof AlreadyRegistered)) throw error;
+    return share(context, next, error.as);
+  }
+}
+
+async function share(context: Context, next: Resource, native: string): Promise<Resource> {
+  let retired = false;
+  await context.services.store.clusters.update(native, (record) => {
+    retired = record?.retiring === true;
+    return record?.retiring ? { ...record, retiring: undefined, version: record.version + 1 } : record;
+  });
+  const other = (await everyCluster(context)).find(({ resource }) => resource.native === native);
+  return { ...next, native, borrowed: other ? other.resource.borrowed : !retired };
+}
+
+async function referrersTo({ records }: Context, [, provider, , name]: Address): Promise<string[]> {
+  const clouds = await pMap(await records.list([], 'projects'), async ({ metadata: { name: project } }) =>
+    (await records.list(['projects', project], 'logical-clouds')).map(({ metadata }) => [
+      'projects',
+      project,
+      'logical-clouds',
+      metadata.name,
+    ]),
+  );
+  const refers = async (address: Address) =>
+    (await records.list<Reference>(address, 'cluster-references')).some(
+      ({ spec }) => spec.clusterProvider === provider && spec.cluster === name,
+    )
+      ? [address.join('/')]
+      : [];
+  return (await pMap(clouds.flat(), refers, { concurrency: 20 })).flat();
+}
+
+/** The native cluster goes once the logical clouds that are leaving it are gone, unless it has another name here. */
+export async function unregister(context: Context, address: Address, { native, borrowed }: Resource): Promise<void> {
+  const referrers = await referrersTo(context, address);
+  if (referrers.length > 0) throw new Refusal('in-use', `the cluster is referenced by ${listOf(referrers)}`);
+  const names = (await everyCluster(context)).filter(({ resource }) => resource.native === native);
+  if (native && !borrowed && names.length <= 1) await retireCluster(context.services, native);
+}
+
+/** A tag is also a native label with no value, where it is a valid key and the cluster is EMCO's own. */
+export async function tag({ services, records, write }: Context, address: Address, present: boolean): Promise<void> {
+  const key = address.at(-1) ?? '';
+  const { native = '', borrowed } = await records.require(address.slice(0, -2));
+  const current = borrowed || labelKeyFault(key) ? undefined : await services.store.clusters.get(native);
+  if (!current || providerIn(current) || own(current.labels, key)) return;
+  const labels = { ...without(current.labels, (each) => each === key), ...(present && { [key]: '' }) };
+  await putCluster(services, clusterDocument(native, MASK, { ...current, labels }), write);
+}
+
+/** With `label`, only the names of those that have it. */
+export async function listClusters({ records }: Context, parent: Address, query: URLSearchParams): Promise<unknown[]> {
+  const label = query.get('label');
+  const labelled = label !== null || query.get('withLabels') === 'true';
+  const of = async ({ metadata }: Resource) => {
+    const labels = labelled ? await records.list([...parent, 'clusters', metadata.name], 'labels') : undefined;
+    if (label !== null) return labels?.some((each) => each.metadata.name === label) ? [metadata.name] : [];
+    return [{ metadata, labels: labels?.map(showLabel) }];
+  };
+  return (await pMap(await records.list(parent, 'clusters'), of, { concurrency: 20 })).flat();
+}

@@ -1,0 +1,81 @@
+import { BUILT_IN_ROLES } from '../model/access.ts';
+import type { Amounts } from '../model/guardrails.ts';
+import type { LogicalCloud } from '../model/logical-cloud.ts';
+import { logicalCloud } from '../model/logical-cloud.ts';
+import type { CloudId } from '../model/names.ts';
+import { DNS_LABEL } from '../model/names.ts';
+import { parse } from '../model/schema.ts';
+import { shorten } from '../model/text.ts';
+import type { CloudSpec, Permission } from './bodies.ts';
+import type { Resource } from './records.ts';
+import { nativeName } from './records.ts';
+
+export interface Parts {
+  clusters: string[];
+  permissions: Resource<Permission>[];
+  quotas: Resource<Amounts>[];
+}
+
+export function memberOf({ user }: CloudSpec): string {
+  return nativeName(user.userName || 'user');
+}
+
+export function permissionsOf(
+  { permissions: inline = [] }: CloudSpec,
+  { permissions }: Pick<Parts, 'permissions'>,
+): (Permission & { name: string })[] {
+  return [
+    ...inline.map((each) => ({ ...each, name: nativeName('inline', each.name) })),
+    ...permissions.map(({ metadata, spec }) => ({ ...spec, name: metadata.name })),
+  ];
+}
+
+/** The native document of an EMCO logical cloud. At level 0 it chooses no cluster, as it makes nothing on any. */
+export function compile(
+  id: CloudId,
+  { metadata: { name, description }, spec }: Resource<CloudSpec>,
+  parts: Parts,
+): LogicalCloud {
+  const { namespace, labels, level, user } = spec;
+  const roles = permissionsOf(spec, parts).map(({ name: given, namespace: where, ...rule }) => ({
+    name: nativeName(...(BUILT_IN_ROLES.includes(given) ? ['emco', given] : [given])),
+    rules: [rule],
+    ...(where === '' ? { clusterWide: true } : where !== namespace && { namespace: where }),
+  }));
+  const member = {
+    name: memberOf(spec),
+    roles: roles.map((role) => role.name),
+    credential: user.type === 'certificate' ? 'certificate' : undefined,
+  };
+  const quotaOf = ({ metadata, spec: hard }: Resource<Amounts>) => ({
+    apiVersion: 'v1',
+    kind: 'ResourceQuota',
+    metadata: {
+      name: metadata.name.split('.').every((part) => DNS_LABEL.test(part)) ? metadata.name : nativeName(metadata.name),
+    },
+    spec: { hard },
+  });
+  const standard = {
+    clusters: { names: parts.clusters },
+    namespace,
+    labels: labels ?? undefined,
+    members: roles.length > 0 ? [member] : [],
+    roles,
+    network: { isolated: false },
+    podSecurity: 'unset',
+    manifests: parts.quotas.map(quotaOf),
+  };
+  const admin = { clusters: { names: [] }, namespace: nativeName('level0', id.project, id.name) };
+  const metadata = { ...id, description: shorten(description || `EMCO logical cloud ${name}, level ${level}`, 1000) };
+  return parse(
+    logicalCloud,
+    JSON.parse(
+      JSON.stringify({
+        apiVersion: 'logicloud/v1',
+        kind: 'LogicalCloud',
+        metadata,
+        spec: level === '0' ? admin : standard,
+      }),
+    ),
+  );
+}

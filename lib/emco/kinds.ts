@@ -1,0 +1,129 @@
+import { Refusal } from '../model/errors.ts';
+import type { Fields } from '../model/json.ts';
+import { same } from '../model/json.ts';
+import { findProject, headsOf } from '../operations/lookup.ts';
+import { putProject } from '../operations/projects.ts';
+import { retireProject } from '../operations/retire.ts';
+import type { CloudSpec, Reference } from './bodies.ts';
+import {
+  readCloud,
+  readEchoed,
+  readLabel,
+  readPairs,
+  readPermission,
+  readPlain,
+  readQuota,
+  readReference,
+  showCloud,
+  showLabel,
+  showReference,
+} from './bodies.ts';
+import { clusterNamedBy, define, undefine } from './clouds.ts';
+import { listClusters, register, tag, unregister } from './clusters.ts';
+import type { Address, Context, Resource } from './records.ts';
+import { nativeName } from './records.ts';
+
+/** One kind of EMCO resource. Its hooks run before its record is written or deleted, and may refuse. */
+export interface Kind {
+  read(body: Fields): Resource;
+  show?(resource: Resource): Fields;
+  write?(
+    context: Context,
+    address: Address,
+    next: Resource,
+    before: Resource | undefined,
+    file: string,
+  ): Promise<Resource>;
+  remove?(context: Context, address: Address, resource: Resource): Promise<void>;
+  list?(context: Context, parent: Address, query: URLSearchParams): Promise<unknown[]>;
+  /** It is sent as a form, with a kubeconfig. */
+  multipart?: true;
+  /** Default: 201. */
+  putStatus?: number;
+  children?: Record<string, Kind>;
+}
+
+const pairs: Kind = { read: readPairs };
+
+const projects: Kind = {
+  read: readPlain,
+  putStatus: 200,
+  /** A new one is privileged, as EMCO's are. What an administrator has set since is kept. */
+  async write({ services, write }, _, next, before) {
+    const name = nativeName(next.metadata.name);
+    const current = await findProject(services.store, name);
+    // One that a request made just before it died is privileged, and has nothing in it.
+    const isFree =
+      current?.retiring ||
+      (same(current?.spec, { privileged: true }) && (await headsOf(services.store, [{ name }])).length === 0);
+    if (!before && current && !isFree)
+      throw new Refusal('conflict', `project ${name} exists, and was not made through this API`);
+    const metadata = { name, description: next.metadata.description.slice(0, 1000) || undefined };
+    await putProject(
+      services,
+      {
+        apiVersion: 'logicloud/v1',
+        kind: 'Project',
+        metadata,
+        spec: (before && current?.spec) ?? { privileged: true },
+      },
+      write,
+    );
+    return next;
+  },
+  remove: ({ services }, _, { metadata }) => retireProject(services, nativeName(metadata.name)),
+  children: {
+    'logical-clouds': {
+      read: readCloud,
+      show: showCloud,
+      write: define,
+      remove: undefine,
+      children: {
+        'cluster-references': {
+          read: readReference,
+          show: showReference,
+          async write({ records }, _, next: Resource<Reference>) {
+            await records.require(clusterNamedBy(next.spec));
+            return next;
+          },
+        },
+        'user-permissions': { read: readPermission },
+        'cluster-quotas': {
+          read: readQuota,
+          async write({ records }, address, next) {
+            const { spec } = await records.require<CloudSpec>(address.slice(0, -2));
+            if (spec.level === '0') throw new Refusal('invalid', 'a logical cloud of level 0 takes no quotas');
+            return next;
+          },
+        },
+        'kv-pairs': pairs,
+      },
+    },
+  },
+};
+
+const labels: Kind = {
+  read: readLabel,
+  show: showLabel,
+  write: (context, address, next) => tag(context, address, true).then(() => next),
+  remove: (context, address) => tag(context, address, false),
+};
+
+export const ROOT: Record<string, Kind> = {
+  projects,
+  controllers: { read: readEchoed },
+  'dtc-controllers': { read: readEchoed },
+  'cluster-providers': {
+    read: readPlain,
+    children: {
+      clusters: {
+        read: readPlain,
+        multipart: true,
+        write: register,
+        remove: unregister,
+        list: listClusters,
+        children: { labels, 'kv-pairs': pairs },
+      },
+    },
+  },
+};
