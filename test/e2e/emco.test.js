@@ -158,7 +158,7 @@ test.concurrent('a privileged one has rights elsewhere, which another with the s
     await must('POST', `${path}/instantiate`);
     await reaches(path, 'Instantiated');
     const user = await userOf(path);
-    return Promise.all([`create pods -n ${first}`, 'list configmaps -n kube-system', 'list nodes'].map(user.can));
+    return Promise.all([`create pods -n ${first}`, 'list configmaps -n kube-system', 'list nodes -A'].map(user.can));
   };
   expect(await Promise.all(paths.map(rightsOf))).toEqual([
     [true, true, true],
@@ -337,7 +337,8 @@ test('a native member can have a certificate, and gets a token where the cluster
   );
   const credentialOf = async () => {
     const member = await host.as(name, 'alice', 'c');
-    await member.must('get pods');
+    // The front ends TLS, so a certificate has to go to the API server itself.
+    await kubectlWith(fileWith({ ...member.config(), clusters: c.config().clusters })).must('get pods');
     return Object.keys(member.config().users[0].user);
   };
   expect(await credentialOf()).toEqual(['client-certificate-data', 'client-key-data']);

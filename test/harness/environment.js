@@ -5,6 +5,11 @@ import { Store } from '../../lib/store/store.ts';
 import { Table } from '../../lib/store/table.ts';
 import { Vault } from '../../lib/store/vault.ts';
 
+/** The table checks only that these are there, and signing takes a tenth of a run. */
+const UNSIGNED = {
+  'x-amz-date': 'test',
+  authorization: 'AWS4-HMAC-SHA256 Credential=test, SignedHeaders=host, Signature=test',
+};
 const lostReply = () => Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' });
 
 /** One execution environment of Lambda. Every call that leaves it passes step(), where the world's fault strikes. */
@@ -19,6 +24,7 @@ export class Environment {
     const dynamo = new DynamoDBClient({
       endpoint: world.endpoint,
       maxAttempts: 5,
+      signer: { sign: async (request) => Object.assign(request, { headers: { ...request.headers, ...UNSIGNED } }) },
       requestHandler: { handle: (request, options) => this.toTable(request, options) },
     });
     this.services = {

@@ -52,7 +52,7 @@ export async function rowsOf(world) {
 
 async function tableOf(world) {
   const rows = (await rowsOf(world))
-    .filter(({ key }) => !/^(HISTORY|EXECUTION)#| USAGE$/.test(key))
+    .filter(({ key }) => !/^(HISTORY|EXECUTION)#| USAGE$|^SETTINGS installation/.test(key))
     .map(({ key, text }) => ({ key: world.plain(key), record: key.includes(' CHUNK#') ? 'sealed' : JSON.parse(text) }));
   return comparable(
     world,
@@ -66,7 +66,8 @@ export async function outcomeOf(world) {
   world.clock.skip(10_000);
   await world.sweep();
   const onClusters = await clustersOf(world);
-  await world.sweep();
+  // A sweep that deleted a namespace leaves it to the next to see it gone.
+  if (world.writes.some((write) => /^sweep: \w+ DELETE \S+WORLD #/.test(write))) await world.sweep();
   world.clock.skip(DAY + 1000);
   await world.sweep();
   const table = await tableOf(world);

@@ -204,9 +204,11 @@ export function useWorlds() {
     const world = new World(dynamo);
     try {
       await dynamo.createTable(world.id);
+      // With no logical cloud yet, the sweep that follows each new cluster would have nothing to do.
+      world.start = () => undefined;
       await world.putProject({});
       for (const name of names) await world.addCluster(name);
-      await world.idle();
+      delete world.start;
       return await work(Object.assign(world, { clusters: names }));
     } finally {
       world.close();

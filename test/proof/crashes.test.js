@@ -5,7 +5,7 @@ import { share } from '../support/depth.js';
 
 const inWorld = useWorlds();
 
-test.concurrent.each(Object.keys(SCENARIOS))(
+test.concurrent.each(share(Object.keys(SCENARIOS), 6))(
   '%s ends as a clean run does, whichever write it fails at',
   async (name) => {
     const scenario = SCENARIOS[name];

@@ -41,13 +41,13 @@ const PAIRS = [
   ['a budget under a ceiling', 'a sweep'],
 ];
 
-test.concurrent.each(share(PAIRS, 5))(
+test.concurrent.each(share(PAIRS, 3))(
   '%s, overtaken at any write by %s, ends as if they ran in turn',
   async (name, by) => {
     const run = (how) => race(inWorld, SCENARIOS[name], RIVALS[by], how);
     const clean = await run();
     const cases = clean.points.flatMap((point) => [true, false].map((stale) => ({ point, stale })));
-    expect((await deviations(`${name} against ${by}`, clean, share(cases, 3), run)).join('\n\n')).toBe('');
+    expect((await deviations(`${name} against ${by}`, clean, share(cases, 2), run)).join('\n\n')).toBe('');
   },
 );
 

@@ -75,7 +75,7 @@ test.each([
   ['  labels: { __proto__: x }', '6: spec.labels.__proto__: cannot be used as a key'],
   [
     '  podSecurity: restriced',
-    '6: spec.podSecurity: must be one of privileged, baseline, restricted, but is "restriced". Did you mean "restricted"?',
+    '6: spec.podSecurity: must be one of privileged, baseline, restricted, unset, but is "restriced". Did you mean "restricted"?',
   ],
   ['  protected:', '6: spec.protected: must be true or false, but is empty'],
   ['  namespace: kube-mine', '6: spec.namespace: namespace "kube-mine" is reserved'],
@@ -148,9 +148,9 @@ test.each([
   ['Latin-1', Buffer.from(`${HEAD}# café\n`, 'latin1'), 'c.yaml:6: this is not UTF-8 text'],
   ['no documents', '# nothing\n', 'there are no documents here'],
   [
-    'a GKE cluster',
+    'a GKE cluster with no project',
     'apiVersion: logicloud/v1\nkind: Cluster\nmetadata: { name: c }\nspec: { gke: {} }',
-    'c.yaml:4: spec.gke: this version',
+    'c.yaml:4: spec.gke.project: is required',
   ],
   [
     '201 members',

@@ -45,6 +45,7 @@ function withEveryProp(scope) {
       }),
     ],
     organizationId: 'o-a1b2c3d4e5',
+    eksRoleArns: ['arn:aws:iam::123456789012:role/eks'],
     assumableRoleArns: ['arn:aws:iam::444455556666:role/only-this'],
     sweepEvery: Duration.minutes(10),
     throttle: { rate: 5, burst: 6 },
@@ -143,7 +144,11 @@ describe('the default stack', () => {
     };
     const detail = {
       status: ['FAILED', 'TIMED_OUT', 'ABORTED'],
-      stateMachineArn: [expect.stringContaining('apply'), expect.stringContaining('terminate')],
+      stateMachineArn: [
+        expect.stringContaining('apply'),
+        expect.stringContaining('terminate'),
+        expect.stringContaining('cluster'),
+      ],
     };
     expect(stack.all('Events::Rule')).toMatchObject([
       { ScheduleExpression: 'rate(5 minutes)', Targets: [{ ...target, Input: '{}' }] },
@@ -220,6 +225,11 @@ test('every prop takes effect', () => {
         ],
       },
     },
+  ]);
+  const creates = (policy) => allows(policy, 'eks:CreateCluster', '*', { 'aws:RequestTag/logicloud/mark': 'x' });
+  expect([policyOf('LEngineClusterRole'), stack.policyOf('SystemEngineClusterRole')].map(creates)).toEqual([
+    true,
+    false,
   ]);
   const assumes = (role) =>
     allows(policyOf('LEngineClusterRole'), 'sts:AssumeRole', `arn:aws:iam::444455556666:role/${role}`);

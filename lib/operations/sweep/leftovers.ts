@@ -18,8 +18,10 @@ export async function tendTombstone(
   const { store } = services;
   if (revenants.length === 0) {
     const expired = Date.now() - Date.parse(tombstone.removedAt ?? '') > DAY;
-    if (expired && !tombstone.outbox && !isLeased(tombstone))
-      await store.placements.swap(tombstone, tombstone, undefined);
+    if (!expired || tombstone.outbox || isLeased(tombstone)) return;
+    // A stale worker can have claimed the namespace after the removal let it go.
+    await releaseClaim(store, tombstone);
+    await store.placements.swap(tombstone, tombstone, undefined);
     return;
   }
   const prepare = (found: Placement | undefined) =>
