@@ -1,7 +1,6 @@
-// Makes dist/: the command line, the construct with its types, one self-contained file per Lambda, and the JSON Schema.
+// Makes dist/: the command line, the construct with its types, the Lambda functions, and the JSON Schema.
 import { execFile } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
@@ -28,10 +27,10 @@ const [, schema, ...bundles] = await Promise.all([
   build({ ...shared, banner: {}, entryPoints: ['lib/model/json-schema.ts'], write: false }),
   build({
     ...shared,
-    entryPoints: readdirSync('functions').map((file) => ({
-      in: `functions/${file}`,
-      out: `${basename(file, '.ts')}/index`,
-    })),
+    entryPoints: readdirSync('functions').map((file) => `functions/${file}`),
+    // What a function imports on demand, such as a provider's client, is then not even parsed when it starts.
+    splitting: true,
+    chunkNames: 'chunks/[hash]',
     outdir: 'dist/functions',
     outExtension: { '.js': '.mjs' },
     minifySyntax: true,
@@ -42,6 +41,8 @@ const [, schema, ...bundles] = await Promise.all([
     entryPoints: { main: 'lib/cli/main.ts', 'function-thread': 'lib/local/function-thread.ts' },
     outdir: 'dist/cli',
     splitting: true,
+    minifySyntax: true,
+    minifyWhitespace: true,
     external: ['dynalite', 'classic-level', 'aws-local-stepfunctions'],
   }),
   build({

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { cluster } from '../model/cluster.ts';
 import { clusterTemplate } from '../model/cluster-template.ts';
 import { documentPlan } from '../model/plan.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { existingNamespace } from '../model/existing.ts';
 import { cloudName } from '../model/names.ts';
 import { name } from '../model/schema.ts';

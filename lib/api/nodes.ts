@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { nodeEvents, nodeFilter, nodeView } from '../model/nodes.ts';
 import { pageOf } from '../model/views.ts';
 import { findNode, followNodes, listNodes } from '../operations/clusters/nodes.ts';

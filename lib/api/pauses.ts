@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { pause, pauseOptions } from '../model/pause.ts';
 import { name } from '../model/schema.ts';
 import { operation } from '../model/status.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { role } from '../model/access.ts';
 import { Refusal } from '../model/errors.ts';
 import { quantity, quotaKey } from '../model/guardrails.ts';

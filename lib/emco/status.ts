@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
 import { SECOND } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';

@@ -16,9 +16,7 @@ const handlers = new Map<string, Handler>();
 for (const name of FUNCTION_NAMES) {
   // Lambda sets this, and a bundle reads it as it loads.
   process.env.AWS_LAMBDA_FUNCTION_NAME = name;
-  const bundle: { handler: Handler } = await import(
-    pathToFileURL(packaged('dist', 'functions', name, 'index.mjs')).href
-  );
+  const bundle: { handler: Handler } = await import(pathToFileURL(packaged('dist', 'functions', `${name}.mjs`)).href);
   handlers.set(name, bundle.handler);
 }
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Problem } from './errors.ts';
 import { dig, own } from './json.ts';
 import { flavor, openStackAccount, PROVIDERS, providerIn, providerLabels } from './providers.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** A namespace as it is on a cluster, with the objects that a LogicalCloud can express. */
 export const existingNamespace = z

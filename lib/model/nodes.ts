@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatAmount } from './amounts.ts';
 import { HOUR } from './duration.ts';
 import { Refusal } from './errors.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Path } from './errors.ts';
 import { Refusal } from './errors.ts';
 import { mapValues, same } from './json.ts';

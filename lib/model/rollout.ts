@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE, parseDuration, roughly, SECOND } from './duration.ts';
 import { LIMITS } from './limits.ts';
 import { emptiable, fields, selector } from './schema.ts';

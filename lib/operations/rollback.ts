@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Refusal } from '../model/errors.ts';
 import { same } from '../model/json.ts';
 import { namespaceOf } from '../model/logical-cloud.ts';

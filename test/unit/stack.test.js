@@ -60,8 +60,8 @@ describe('the default stack', () => {
   test('deploys the very bundles that the local host runs', () => {
     for (const name of FUNCTION_NAMES) {
       const deployed = stack.fn(name);
-      const asset = join(process.env.TEST_ASSEMBLY, `asset.${deployed.Code.S3Key.replace('.zip', '')}`, 'index.mjs');
-      expect(readFileSync(asset).equals(readFileSync(packaged('dist', 'functions', name, 'index.mjs')))).toBe(true);
+      const asset = join(process.env.TEST_ASSEMBLY, `asset.${deployed.Code.S3Key.replace('.zip', '')}`, `${name}.mjs`);
+      expect(readFileSync(asset).equals(readFileSync(packaged('dist', 'functions', `${name}.mjs`)))).toBe(true);
       expect(deployed).toMatchObject({
         Runtime: 'nodejs24.x',
         Architectures: ['arm64'],
