@@ -1,11 +1,12 @@
 import pMap from 'p-map';
 import * as z from 'zod';
 import { cluster } from '../model/cluster.ts';
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { MASK } from '../model/names.ts';
 import { pausesIn } from '../model/pause.ts';
 import { documentPlan } from '../model/plan.ts';
 import { providerIn } from '../model/providers.ts';
-import type { ClusterRecord } from '../model/records.ts';
+
 import { type ClusterView, clusterView, type Outcome, pageOf, removedCluster } from '../model/views.ts';
 import { capacityOf } from '../operations/clusters/capacity.ts';
 import { requireCluster } from '../operations/lookup.ts';

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { cluster } from '../model/cluster.ts';
+import type { TemplateRecord } from '../model/cluster-records.ts';
 import { clusterTemplate } from '../model/cluster-template.ts';
 import { documentPlan } from '../model/plan.ts';
-import type { TemplateRecord } from '../model/records.ts';
+
 import { fields, parse } from '../model/schema.ts';
 import { operation } from '../model/status.ts';
 import { durationWithin } from '../model/time.ts';

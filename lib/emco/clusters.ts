@@ -1,11 +1,12 @@
 import pMap from 'p-map';
 import type { Cluster } from '../model/cluster.ts';
 import { cluster } from '../model/cluster.ts';
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { Refusal } from '../model/errors.ts';
 import { own, without } from '../model/json.ts';
 import { labelKeyFault, MASK } from '../model/names.ts';
 import { providerIn } from '../model/providers.ts';
-import type { ClusterRecord } from '../model/records.ts';
+
 import { parse } from '../model/schema.ts';
 import { listOf } from '../model/text.ts';
 import { AlreadyRegistered } from '../operations/clusters/connection.ts';

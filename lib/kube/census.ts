@@ -2,10 +2,11 @@ import { ORDINARY_KINDS } from '../model/manager-role.ts';
 import { isNamespace, KINDS, type KubeObject, keyOf, OWNER_LABEL, ownerOf, type Ref, refTo } from '../model/object.ts';
 import type { InventoryEntry } from '../model/records.ts';
 import type { Blocker } from '../model/status.ts';
-import type { Collection, Kube } from './client.ts';
+import type { Kube } from './client.ts';
 import { Rejected, Unreachable } from './errors.ts';
 import { isUnchanged } from './fingerprint.ts';
 import { ailmentOf } from './health.ts';
+import type { Collection } from './paths.ts';
 import { blockerOn, together } from './site.ts';
 
 /** Always listed, so that what has no record is found too. */

@@ -3,6 +3,8 @@ import { SECOND } from '../model/duration.ts';
 import { type Fields, isFields, listAt, textAt } from '../model/json.ts';
 import { isKind, KINDS, type KubeObject, type Ref, refTo } from '../model/object.ts';
 import { isRejected, Rejected, Unreachable } from './errors.ts';
+import type { Collection } from './paths.ts';
+import { pathOf } from './paths.ts';
 import { ANSWER_WITHIN, type Call, type Transport } from './transport.ts';
 
 export const FIELD_MANAGER = 'logicloud';
@@ -13,31 +15,10 @@ const NOT_KUBERNETES = 'it does not answer as a Kubernetes API server does';
 const PATIENCE = 12 * SECOND;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
-export type Collection = Omit<Ref, 'name'>;
-
 export interface ClientOptions {
   /** Throws when no further request may be sent. */
   proceed?: () => void;
   answerWithin?: number;
-}
-
-export function groupVersionPath(apiVersion: string): string {
-  return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
-}
-
-function pathOf(
-  ref: Collection & { name?: string },
-  query: Record<string, string | undefined> = {},
-  suffix = '',
-): string {
-  const segments = [
-    ...(ref.namespace ? ['namespaces', ref.namespace] : []),
-    ref.plural,
-    ...(ref.name ? [ref.name] : []),
-  ];
-  const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  const search = given.length > 0 ? `?${new URLSearchParams(given)}` : '';
-  return `${groupVersionPath(ref.apiVersion)}/${segments.map(encodeURIComponent).join('/')}${suffix}${search}`;
 }
 
 /** Reading a custom kind can wait on a webhook or an aggregated server, just as a write can. */

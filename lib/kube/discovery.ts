@@ -1,8 +1,9 @@
 import { dig, listAt, textAt } from '../model/json.ts';
 import { groupOf, isDefinition, isKind, KINDS, type Kind, type KubeObject, type Ref, refTo } from '../model/object.ts';
 import { didYouMean } from '../model/text.ts';
-import { groupVersionPath, type Kube } from './client.ts';
+import type { Kube } from './client.ts';
 import { isRejected, Rejected } from './errors.ts';
+import { groupVersionPath } from './paths.ts';
 
 type Typed = Pick<Kind, 'apiVersion' | 'kind'>;
 

@@ -1,19 +1,13 @@
 import type { Ceiling } from './ceiling.ts';
-import type { TemplateSpec } from './cluster-template.ts';
 import type { DomainEvent } from './events.ts';
 import type { Expiry } from './expiry.ts';
-import type { EksCluster } from './iam.ts';
-import type { Fields } from './json.ts';
 import type { Ledger, Observed } from './ledger.ts';
 import type { Selection } from './logical-cloud.ts';
 import type { CloudId } from './names.ts';
 import type { Owner, Ref } from './object.ts';
 import type { Pausable } from './pause.ts';
-import type { GkeCluster, MagnumCluster } from './providers.ts';
 import type { Rollout } from './rollout.ts';
-import type { Labelled } from './selection.ts';
 import type { Blocker, CloudPhase, ClusterStatus, Drift, Operation, PlacementPhase } from './status.ts';
-import type { Memo, Step, Wait } from './waiter.ts';
 
 /** Events are stored in the same write as the change they tell of, and cleared once they are published. */
 export interface Announcing {
@@ -30,76 +24,6 @@ export interface Closable {
 export interface ProjectRecord extends Ceiling, Closable {
   description?: string;
   version: number;
-}
-
-export interface ClusterRecord extends Labelled, Closable, Announcing, Pausable {
-  description?: string;
-  eks?: EksCluster;
-  gke?: GkeCluster;
-  magnum?: MagnumCluster;
-  /** Set if Logicloud creates it. */
-  made?: Made;
-  /** The UID of its kube-system namespace. Empty until a cluster that is being created is ready. */
-  uid: string;
-  server: string;
-  kubernetesVersion: string;
-  /** With any password masked. */
-  proxyUrl?: string;
-  sealedConnection: string;
-  version: number;
-  lost?: { since: string; message: string };
-  /** Objects with an owner label that no record accounts for. */
-  strays?: string[];
-}
-
-export interface Made {
-  template: string;
-  nodeCount?: number;
-  /** On the cluster at the provider, where it tells ours from another of that name. */
-  mark: string;
-  /** What it was last asked to be. */
-  shape: Shape;
-  /** The newest job for it. Any other stands down. */
-  job: string;
-  state: 'Creating' | 'Updating' | 'Destroying' | 'Ready' | 'Failed';
-  message?: string;
-  memo: Memo;
-}
-
-export interface Shape {
-  version: string;
-  nodeCount: number;
-  /** What an upgrade changes on Magnum, beside the version. */
-  upgraded?: Fields;
-  /** What is settled when it is created. */
-  fixed: Fields;
-}
-
-export interface TemplateRecord extends Closable {
-  name: string;
-  description?: string;
-  /** With any secret masked. */
-  spec: TemplateSpec;
-  sealedAccount?: string;
-  /** The id of its cluster template at Magnum. */
-  providerId?: string;
-  version: number;
-}
-
-/** An operation on a cluster at its provider, for as long as it runs. */
-export interface Job {
-  id: string;
-  cluster: string;
-  goal: 'converge' | 'destroy' | 'watch';
-  step?: Step;
-  wait: Wait;
-  /** What its steps so far were doing. */
-  done: string[];
-  timeout: number;
-  restarts: number;
-  startedAt: number;
-  /** How it ended, once that is known. */
-  outcome?: { failure?: string };
 }
 
 /** Names an immutable revision, with the few facts that are needed without decrypting it. */
@@ -291,10 +215,4 @@ export function isProtected({ applied, latest, phase }: Head): boolean {
 /** Whether leaving a cluster keeps the objects there. */
 export function isReleasing({ intent, released }: Head, cluster: string): boolean {
   return intent?.type === 'release' || released?.includes(cluster) === true;
-}
-
-export function notYetCreated({ made }: ClusterRecord): string {
-  return made?.state === 'Failed'
-    ? `the cluster could not be created: ${made.message}`
-    : 'the cluster is still being created';
 }

@@ -20,12 +20,13 @@ export function durationWithin(shortest: string, longest: string) {
 
 const rfc3339 = z.iso.datetime({ offset: true });
 
-/** YAML also allows a space in place of the T. */
+/** It also takes a space for the T, no seconds, and a zone as `date +%z` prints it. */
 export function parseTimestamp(text: string): number {
   const written = text
     .toUpperCase()
     .replace(/^(\S+) +(\S+) *(\S*)$/, '$1T$2$3')
-    .replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00');
+    .replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00')
+    .replace(/([+-]\d\d)(\d\d)$/, '$1:$2');
   if (!rfc3339.safeParse(written).success)
     throw new Refusal('invalid', `${quote(text)} is not a time with its zone, such as 2030-01-31T18:00:00Z`);
   return Date.parse(written);

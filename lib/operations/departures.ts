@@ -1,10 +1,11 @@
 import pMap from 'p-map';
 import { ceilingKeys } from '../model/ceiling.ts';
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { Refusal } from '../model/errors.ts';
 import type { CloudId } from '../model/names.ts';
 import { cloudName } from '../model/names.ts';
 import { clusterStatusOf, hasLeft } from '../model/phase.ts';
-import type { ClusterRecord, Head } from '../model/records.ts';
+import type { Head } from '../model/records.ts';
 import { holdsObjects, isProtected, isTermination } from '../model/records.ts';
 import type { Operation } from '../model/status.ts';
 import { listOf } from '../model/text.ts';

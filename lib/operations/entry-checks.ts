@@ -2,10 +2,11 @@ import type { AccessEntry } from '@aws-sdk/client-eks';
 import pMap from 'p-map';
 import { isRejected } from '../kube/errors.ts';
 import type { Site } from '../kube/site.ts';
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { type EksCluster, roleKey, usernameOf } from '../model/iam.ts';
 import { listAt, textAt } from '../model/json.ts';
 import { KINDS, OWNER_LABEL, refTo } from '../model/object.ts';
-import type { ClusterRecord, Placement } from '../model/records.ts';
+import type { Placement } from '../model/records.ts';
 import { parseYaml, SyntaxFault } from '../model/yaml.ts';
 import type { Eks } from '../providers/eks/eks.ts';
 

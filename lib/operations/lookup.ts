@@ -1,8 +1,9 @@
 import pMap from 'p-map';
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { Refusal } from '../model/errors.ts';
 import type { Selection } from '../model/logical-cloud.ts';
 import { type CloudId, cloudName, DEFAULT_PROJECT } from '../model/names.ts';
-import type { ClusterRecord, Head, Placement, ProjectRecord } from '../model/records.ts';
+import type { Head, Placement, ProjectRecord } from '../model/records.ts';
 import { didYouMean } from '../model/text.ts';
 import { SHELVES, type Store } from '../store/store.ts';
 

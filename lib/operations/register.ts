@@ -1,4 +1,5 @@
 import type { Cluster, Connection } from '../model/cluster.ts';
+import type { ClusterRecord, Job, Made } from '../model/cluster-records.ts';
 import type { ClusterTemplate } from '../model/cluster-template.ts';
 import { asFieldChange, differences } from '../model/diff.ts';
 import { Refusal } from '../model/errors.ts';
@@ -8,7 +9,7 @@ import { MASK } from '../model/names.ts';
 import type { DocumentPlan } from '../model/plan.ts';
 import type { ProviderName } from '../model/providers.ts';
 import { providerIn } from '../model/providers.ts';
-import type { ClusterRecord, Job, Made } from '../model/records.ts';
+
 import type { Outcome } from '../model/views.ts';
 import { holdOpen } from './closing.ts';
 import { connectionOf, probe, refuseTwin, shownOf } from './clusters/connection.ts';

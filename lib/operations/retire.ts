@@ -1,6 +1,7 @@
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { Refusal } from '../model/errors.ts';
 import { cloudName } from '../model/names.ts';
-import type { ClusterRecord, ProjectRecord } from '../model/records.ts';
+import type { ProjectRecord } from '../model/records.ts';
 import { endsRecords } from '../model/records.ts';
 import { listOf } from '../model/text.ts';
 import { SHELVES } from '../store/store.ts';

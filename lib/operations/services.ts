@@ -3,10 +3,11 @@ import { Kube } from '../kube/client.ts';
 import { Unreachable } from '../kube/errors.ts';
 import type { Pool } from '../kube/pool.ts';
 import type { Connection } from '../model/cluster.ts';
+import type { ClusterRecord } from '../model/cluster-records.ts';
+import { notYetCreated } from '../model/cluster-records.ts';
 import { messageOf } from '../model/errors.ts';
 import type { DomainEvent } from '../model/events.ts';
-import type { ClusterRecord } from '../model/records.ts';
-import { notYetCreated } from '../model/records.ts';
+
 import type { MachineName, Measurements } from '../model/system.ts';
 import type { Eks } from '../providers/eks/eks.ts';
 import type { Google } from '../providers/gke/google.ts';

@@ -1,7 +1,8 @@
 import pMap from 'p-map';
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { Refusal } from '../model/errors.ts';
 import { cloudName } from '../model/names.ts';
-import type { ClusterRecord } from '../model/records.ts';
+
 import { holdsObjects, isLive } from '../model/records.ts';
 import { listOf } from '../model/text.ts';
 import type { RemovedCluster } from '../model/views.ts';

@@ -1,8 +1,9 @@
 import { Rejected, Unreachable } from '../kube/errors.ts';
 import { Site } from '../kube/site.ts';
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import type { Pause } from '../model/pause.ts';
 import type { ProjectSpec } from '../model/project.ts';
-import type { ClusterRecord, Head, InventoryEntry } from '../model/records.ts';
+import type { Head, InventoryEntry } from '../model/records.ts';
 import { type Lease, Overtaken } from './lease.ts';
 import { connect, type Services } from './services.ts';
 

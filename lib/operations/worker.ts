@@ -1,6 +1,6 @@
+import type { ClusterRecord } from '../model/cluster-records.ts';
 import { describePause, pauseOn } from '../model/pause.ts';
 import {
-  type ClusterRecord,
   type Head,
   type InventoryEntry,
   isLive,

@@ -1,22 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import QuickLRU from 'quick-lru';
 import type { Connection } from '../model/cluster.ts';
+import type { ClusterRecord, Job, TemplateRecord } from '../model/cluster-records.ts';
 import { DAY } from '../model/duration.ts';
 import type { CloudId } from '../model/names.ts';
 import type { NodeGroup, NodeSummary } from '../model/nodes.ts';
 import type { Pausable } from '../model/pause.ts';
 import type { OpenStackAccount } from '../model/providers.ts';
-import type {
-  Claim,
-  ClusterRecord,
-  EntryHolders,
-  Head,
-  Job,
-  Placement,
-  ProjectRecord,
-  TemplateRecord,
-  Usage,
-} from '../model/records.ts';
+import type { Claim, EntryHolders, Head, Placement, ProjectRecord, Usage } from '../model/records.ts';
 import { remembered } from '../model/remembered.ts';
 import type { Abandonment, Operation } from '../model/status.ts';
 import { Collection, type Shelf } from './collection.ts';

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { ailmentOf } from '../../lib/kube/health.ts';
 import { narrowedRules } from '../../lib/kube/rules.ts';
 import { advance, startRollout } from '../../lib/model/rollout.ts';
+import { parseTimestamp } from '../../lib/model/time.ts';
 import { awaited, outcomeOf, pollSeconds } from '../../lib/operations/outcome.ts';
 
 test('narrowed rules allow exactly what both the old and the new rules allow', () => {
@@ -146,3 +147,10 @@ test('a canary that keeps breaking its soak halts the rollout', () => {
   }
   expect([rollout.admitted, rollout.halted]).toEqual([['a'], 'not steadily healthy within the timeout of 10m: a']);
 });
+
+test.each(['2030-01-31T18:00:00Z', '2030-01-31 18:00:00Z', '2030-01-31T23:30+05:30', '2030-01-31T13:00:00-0500'])(
+  '%s is read as one instant',
+  (text) => {
+    expect(parseTimestamp(text)).toBe(Date.UTC(2030, 0, 31, 18));
+  },
+);

@@ -1,9 +1,10 @@
+import type { ClusterRecord } from '../../model/cluster-records.ts';
 import type { Amounts } from '../../model/guardrails.ts';
 import { quantity } from '../../model/guardrails.ts';
 import { own } from '../../model/json.ts';
 import { amountOf } from '../../model/ledger.ts';
 import { addUp, promiseOf } from '../../model/nodes.ts';
-import type { ClusterRecord, Placement } from '../../model/records.ts';
+import type { Placement } from '../../model/records.ts';
 import type { ClusterView } from '../../model/views.ts';
 import { SHELVES, type Store } from '../../store/store.ts';
 import { staleBecause } from './nodes.ts';

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import type { ClusterRecord, Job, Made, Shape, TemplateRecord } from '../../model/cluster-records.ts';
 import { MINUTE, parseDuration, SECOND } from '../../model/duration.ts';
 import { Refusal } from '../../model/errors.ts';
 import { cloudName } from '../../model/names.ts';
-import type { ClusterRecord, Job, Made, Shape, TemplateRecord } from '../../model/records.ts';
+
 import { holdsObjects } from '../../model/records.ts';
 import type { Operation } from '../../model/status.ts';
 import { listOf, quote } from '../../model/text.ts';

@@ -2,11 +2,12 @@ import pMap from 'p-map';
 import type { Kube } from '../../kube/client.ts';
 import { Rejected, Unreachable } from '../../kube/errors.ts';
 import { nodesOn } from '../../kube/nodes.ts';
+import type { ClusterRecord } from '../../model/cluster-records.ts';
 import { Refusal } from '../../model/errors.ts';
 import { digest, same } from '../../model/json.ts';
 import type { NodeEvents, NodeFacts, NodeGroup, NodeSummary, NodeView } from '../../model/nodes.ts';
 import { addUp, eventsSince, groupOfNode, NODE_GROUPS, regrouped } from '../../model/nodes.ts';
-import type { ClusterRecord } from '../../model/records.ts';
+
 import { shorten } from '../../model/text.ts';
 import type { Page } from '../../store/collection.ts';
 import type { Store } from '../../store/store.ts';

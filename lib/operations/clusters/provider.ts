@@ -1,7 +1,8 @@
 import type { Connection } from '../../model/cluster.ts';
+import type { ClusterRecord, Made, TemplateRecord } from '../../model/cluster-records.ts';
 import { Refusal } from '../../model/errors.ts';
 import type { OpenStackAccount } from '../../model/providers.ts';
-import type { ClusterRecord, Made, TemplateRecord } from '../../model/records.ts';
+
 import { EksProvider } from '../../providers/eks/lifecycle.ts';
 import { GkeProvider } from '../../providers/gke/lifecycle.ts';
 import { MagnumProvider } from '../../providers/magnum/lifecycle.ts';

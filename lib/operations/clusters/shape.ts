@@ -1,10 +1,11 @@
+import type { Made, Shape } from '../../model/cluster-records.ts';
 import type { TemplateSpec } from '../../model/cluster-template.ts';
 import { compareVersions } from '../../model/cluster-template.ts';
 import { differences } from '../../model/diff.ts';
 import { formatPath, Refusal } from '../../model/errors.ts';
 import { same } from '../../model/json.ts';
 import type { MagnumCluster } from '../../model/providers.ts';
-import type { Made, Shape } from '../../model/records.ts';
+
 import { count, listOf } from '../../model/text.ts';
 
 // What a template and a Cluster make of a cluster, and what it takes to get there. Nothing here does I/O.

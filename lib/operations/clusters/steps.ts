@@ -1,9 +1,10 @@
 import { Rejected, Unreachable } from '../../kube/errors.ts';
 import { nodesOn } from '../../kube/nodes.ts';
+import type { ClusterRecord, Job, Made } from '../../model/cluster-records.ts';
 import { MINUTE } from '../../model/duration.ts';
 import { Refusal } from '../../model/errors.ts';
 import { same } from '../../model/json.ts';
-import type { ClusterRecord, Job, Made } from '../../model/records.ts';
+
 import { count } from '../../model/text.ts';
 import type { Memo, Reading, Step } from '../../model/waiter.ts';
 import type { Provider, Wanted } from '../../providers/provider.ts';

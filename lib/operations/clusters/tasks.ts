@@ -1,5 +1,6 @@
+import type { ClusterRecord, Job, Made } from '../../model/cluster-records.ts';
 import { Refusal } from '../../model/errors.ts';
-import type { ClusterRecord, Job, Made } from '../../model/records.ts';
+
 import type { Operation } from '../../model/status.ts';
 import { shorten } from '../../model/text.ts';
 import type { Reading, Step } from '../../model/waiter.ts';

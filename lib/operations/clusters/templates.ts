@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import type { ClusterRecord, TemplateRecord } from '../../model/cluster-records.ts';
 import type { ClusterTemplate, TemplateSpec } from '../../model/cluster-template.ts';
 import { asFieldChange, differences } from '../../model/diff.ts';
 import { Refusal } from '../../model/errors.ts';
@@ -6,7 +7,7 @@ import { same } from '../../model/json.ts';
 import { MASK } from '../../model/names.ts';
 import type { DocumentPlan } from '../../model/plan.ts';
 import { maskedAccount, providerIn, unmaskedAccount } from '../../model/providers.ts';
-import type { ClusterRecord, TemplateRecord } from '../../model/records.ts';
+
 import type { Operation } from '../../model/status.ts';
 import { listOf } from '../../model/text.ts';
 import type { Outcome } from '../../model/views.ts';

@@ -1,9 +1,10 @@
 import type { Census } from '../../kube/census.ts';
 import { observe } from '../../kube/health.ts';
+import type { ClusterRecord } from '../../model/cluster-records.ts';
 import { announce, event } from '../../model/events.ts';
 import { same } from '../../model/json.ts';
 import { KINDS, refTo } from '../../model/object.ts';
-import { type ClusterRecord, isLeased, isLive, type Placement } from '../../model/records.ts';
+import { isLeased, isLive, type Placement } from '../../model/records.ts';
 import { GUARDRAIL_NAME } from '../../render/guardrails.ts';
 import type { Store } from '../../store/store.ts';
 import { changed } from '../conclude.ts';

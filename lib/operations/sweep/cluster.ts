@@ -1,10 +1,12 @@
 import pMap from 'p-map';
 import { Census } from '../../kube/census.ts';
 import { Rejected, Unreachable } from '../../kube/errors.ts';
+import type { ClusterRecord } from '../../model/cluster-records.ts';
+import { notYetCreated } from '../../model/cluster-records.ts';
 import { cloudName } from '../../model/names.ts';
 import { ownerOf, titleOf } from '../../model/object.ts';
 import { pauseOn } from '../../model/pause.ts';
-import { type ClusterRecord, isLive, notYetCreated, type Placement } from '../../model/records.ts';
+import { isLive, type Placement } from '../../model/records.ts';
 import type { Finding } from '../../model/status.ts';
 import { SHELVES } from '../../store/store.ts';
 import { inputsHash } from '../assign.ts';

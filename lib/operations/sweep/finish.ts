@@ -1,6 +1,7 @@
 import pMap from 'p-map';
+import type { ClusterRecord } from '../../model/cluster-records.ts';
 import { HOUR } from '../../model/duration.ts';
-import type { ClusterRecord } from '../../model/records.ts';
+
 import { type Head, isTermination } from '../../model/records.ts';
 import type { Operation } from '../../model/status.ts';
 import type { Measurements } from '../../model/system.ts';

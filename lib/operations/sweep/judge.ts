@@ -1,7 +1,7 @@
 import type { Census, Sighting } from '../../kube/census.ts';
-import type { Collection } from '../../kube/client.ts';
 import { appliedByUs } from '../../kube/fingerprint.ts';
 import { namespaceRef, recordOn } from '../../kube/namespace.ts';
+import type { Collection } from '../../kube/paths.ts';
 import { isGenerated } from '../../kube/survey.ts';
 import { HOUR, MINUTE } from '../../model/duration.ts';
 import { wasInInventory } from '../../model/former.ts';

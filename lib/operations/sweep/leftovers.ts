@@ -1,6 +1,7 @@
 import { remove } from '../../kube/remove.ts';
+import type { ClusterRecord } from '../../model/cluster-records.ts';
 import { DAY } from '../../model/duration.ts';
-import { type ClusterRecord, type InventoryEntry, isLeased, isLive, type Placement } from '../../model/records.ts';
+import { type InventoryEntry, isLeased, isLive, type Placement } from '../../model/records.ts';
 import { releaseClaim } from '../abandon.ts';
 import { tenancyOf } from '../assign.ts';
 import { Lease } from '../lease.ts';
