@@ -19,6 +19,14 @@ import { document, documentOf, options, paging, route } from './route.ts';
 const collection = '/v1/cluster-templates';
 const path = `${collection}/{template}`;
 const body = document('ClusterTemplate', clusterTemplate);
+const sparing = {
+  except: z
+    .string()
+    .optional()
+    .describe(
+      'Clusters, with commas between them, that are left as they are because their own documents are about to change',
+    ),
+};
 const started = { method: 'POST' as const, statuses: [202], response: operation };
 
 function viewOf(
@@ -74,11 +82,17 @@ export const lifecycleRoutes = [
       summary: 'Store a template, and resize or upgrade the clusters that name it',
       statuses: [200, 201],
       guarded: true,
+      query: sparing,
       body,
       response: templateView,
     },
     async (call) => {
-      const { record, ...more } = await putTemplate(call.services, call.body, call.write);
+      const { record, ...more } = await putTemplate(
+        call.services,
+        call.body,
+        call.query.except?.split(',') ?? [],
+        call.write,
+      );
       return { body: viewOf(record, more), version: record.version, status: more.outcome === 'created' ? 201 : 200 };
     },
   ),
@@ -88,10 +102,11 @@ export const lifecycleRoutes = [
       path: `${path}/plan`,
       id: 'planClusterTemplate',
       summary: 'What a PUT would do, here and at the provider',
+      query: sparing,
       body,
       response: documentPlan,
     },
-    async (call) => ({ body: await planTemplate(call.services, call.body) }),
+    async (call) => ({ body: await planTemplate(call.services, call.body, call.query.except?.split(',') ?? []) }),
   ),
   route(
     {

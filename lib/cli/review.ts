@@ -6,7 +6,7 @@ import type { LogicalCloud } from '../model/logical-cloud.ts';
 import { type CloudId, DEFAULT_PROJECT } from '../model/names.ts';
 import type { CloudPlan, DocumentPlan } from '../model/plan.ts';
 import type { Project } from '../model/project.ts';
-import { ApiError, type Client, cloudPath } from './client.ts';
+import { ApiError, type Client, cloudPath, type Query } from './client.ts';
 import type { Loaded } from './input/documents.ts';
 import { InputError } from './input/files.ts';
 
@@ -32,6 +32,16 @@ export async function located<T>({ describe, title }: Loaded, request: Promise<T
     const problems = error.problems.length > 0 ? error.problems : [{ path: [], message: `${title}: ${error.message}` }];
     throw new InputError(problems.map(describe).join('\n'));
   });
+}
+
+/** A template is stored before the Clusters beside it, and must not take along one that is about to go its own way. */
+export function sparing(clusters: Review['clusters']): Query {
+  const reshaped = clusters.filter(
+    ({ plan }) =>
+      plan.definition === 'update' &&
+      plan.fields.some(({ path }) => ['spec.template', 'spec.nodeCount'].includes(path)),
+  );
+  return { except: reshaped.map(({ document }) => document.metadata.name).join(',') || undefined };
 }
 
 function ofKind<Kind extends Document['kind']>(all: readonly Loaded[], kind: Kind) {
@@ -74,10 +84,7 @@ export async function review(
   }
 
   const given = ofKind(all, 'ClusterTemplate');
-  const [templates, plannedClusters, clouds] = await Promise.all([
-    planned(given, (document) =>
-      client.send<DocumentPlan>('POST', `/v1/cluster-templates/${document.metadata.name}/plan`, document),
-    ),
+  const [plannedClusters, clouds] = await Promise.all([
     planned(clusters, (document) => {
       const template = given.find((each) => each.document.metadata.name === document.spec.template)?.document;
       return template
@@ -90,6 +97,14 @@ export async function review(
         : client.whole<CloudPlan>('POST', cloudPath(idOf(document), '/plan'), document, query),
     ),
   ]);
+  const templates = await planned(given, (document) =>
+    client.send<DocumentPlan>(
+      'POST',
+      `/v1/cluster-templates/${document.metadata.name}/plan`,
+      document,
+      sparing(plannedClusters),
+    ),
+  );
   if (errors.length > 0) throw new InputError(errors.sort().join('\n'));
   return { projects, templates, clusters: plannedClusters, clouds, assumed };
 }

@@ -34,7 +34,7 @@ export function eksStatements(cluster: string, entries: string) {
 
 export const MARK_TAG = 'logicloud/mark';
 
-/** What that role needs in order to create clusters. It can change and delete only those that carry its mark. */
+/** What that role needs in order to create clusters. It changes and deletes only marked ones, but can mark any. */
 export function provisioningStatements(inAccount: string, passedRoles: readonly string[]) {
   const made = [`${inAccount}:cluster/*`, `${inAccount}:nodegroup/*`];
   const marked = (kind: 'Request' | 'Resource') => ({ Null: { [`aws:${kind}Tag/${MARK_TAG}`]: 'false' } });

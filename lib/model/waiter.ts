@@ -29,7 +29,12 @@ export interface Memo {
   id?: string;
   /** When a request to create it was sent, unless that was refused. */
   createdAt?: number;
-  nodeCount?: number;
+  /** The size that a GKE pool was last given with success. Null from when another is asked for. */
+  nodeCount?: number | null;
+  /** The version that its control plane is known to have reached. */
+  version?: string;
+  /** Magnum shows the new template from the start of an upgrade, also of one that it then rolls back. */
+  upgrading?: boolean;
 }
 
 export interface Reading {

@@ -9,17 +9,18 @@ import { MASK } from '../model/names.ts';
 import type { DocumentPlan } from '../model/plan.ts';
 import type { ProviderName } from '../model/providers.ts';
 import { providerIn } from '../model/providers.ts';
-
 import type { Outcome } from '../model/views.ts';
 import { holdOpen } from './closing.ts';
 import { connectionOf, probe, refuseTwin, shownOf } from './clusters/connection.ts';
 import { converging, startJob } from './clusters/jobs.ts';
 import { providerOf } from './clusters/provider.ts';
-import { actionsFor, shapeOf } from './clusters/shape.ts';
+import { actionsFor, hasBegun, shapeOf } from './clusters/shape.ts';
 import { flush } from './outbox.ts';
 import { checkPrecondition, type Write } from './precondition.ts';
 import { sweepSoon } from './requests.ts';
 import type { Services } from './services.ts';
+
+const UUID = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
 
 const placeOf = ({ eks, gke, magnum }: Pick<Connection, ProviderName>) => [
   eks?.name,
@@ -29,6 +30,8 @@ const placeOf = ({ eks, gke, magnum }: Pick<Connection, ProviderName>) => [
   gke?.name,
   magnum?.name,
 ];
+
+const accountOf = (arn: string | undefined) => arn?.split(':')[4];
 
 /** For a Cluster that names a template. `assumed` is a template that is about to be stored. */
 async function vetMaking(
@@ -60,9 +63,16 @@ async function vetMaking(
     throw refuse(
       `${template.name} is a template for ${providerIn(template.spec)}, and this cluster is on ${providerIn(given)}`,
     );
-  const begun = (current?.made?.memo.id ?? current?.made?.memo.createdAt) !== undefined;
-  if (current && begun && !same(placeOf(current), placeOf(given)))
+  const begun = hasBegun(current?.made);
+  // Once it has answered, its uid shows whether another role leads to the same cluster.
+  const otherAccount = !current?.uid && accountOf(current?.eks?.roleArn) !== accountOf(given.eks?.roleArn);
+  if (current && begun && (otherAccount || !same(placeOf(current), placeOf(given))))
     throw refuse(`${name} exists at its provider, so its name and place there cannot change`);
+
+  if (UUID.test(given.magnum?.name ?? ''))
+    throw Refusal.of('invalid', [
+      { path: ['spec', 'magnum', 'name'], message: 'looks like an id, so Magnum would never find a new cluster by it' },
+    ]);
 
   const shape = shapeOf(template.spec, { nodeCount: spec.nodeCount, magnum: given.magnum });
   const actions = actionsFor(name, current?.made, shape);

@@ -31,12 +31,16 @@ export interface Wanted {
   nodeCount: number;
   mark: string;
   memo: Memo;
+  /** Stores at once what must be known even if the next request fails or is overtaken. */
+  remember(memo: Memo): Promise<unknown>;
 }
 
 /** A cluster as its provider has it now. Each method starts at most one operation, or joins one that is running. */
 export interface Found {
   id: string;
   mark: string | undefined;
+  /** Of its control plane, where the provider tells. */
+  version?: string;
   /** Undefined once it is as wanted. */
   update(wanted: Wanted): Promise<Step | undefined>;
   destroy(): Promise<Step>;

@@ -6,6 +6,11 @@ export interface Expiring {
   expiresAt: number;
 }
 
+/** A deleted credential answers 404, which must never read as a cluster that is gone. */
+function asDenial(error: unknown): never {
+  throw error instanceof ProviderError && error.status === 404 ? new ProviderError(error.message, 403) : error;
+}
+
 /** Sign-ins, each shared by all who ask at once, and made again when half of its life is over. */
 export class Sessions<Session extends Expiring> {
   private readonly open = new QuickLRU<string, Promise<Session & { renewAt: number }>>({ maxSize: 1000 });
@@ -13,7 +18,7 @@ export class Sessions<Session extends Expiring> {
   async of(key: string, signIn: () => Promise<Session>): Promise<Session> {
     const fetch = () =>
       remembered(this.open, key, () =>
-        signIn().then((session) => ({ ...session, renewAt: (Date.now() + session.expiresAt) / 2 })),
+        signIn().then((session) => ({ ...session, renewAt: (Date.now() + session.expiresAt) / 2 }), asDenial),
       );
     const known = fetch();
     if ((await known).renewAt > Date.now()) return known;

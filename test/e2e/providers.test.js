@@ -328,6 +328,65 @@ test('a DEGRADED GKE cluster is not updated, and an EKS cluster with a node grou
   });
 });
 
+test('on GKE, a resize that failed leaves the size unknown, so the old one is asked for again', () =>
+  withProvider('gke', async (acts, service) => {
+    await acts.create();
+    service.endings.resize = 'error';
+    await acts.put({ nodeCount: 2 });
+    service.endings = {};
+    expect([await acts.put(), service.calls]).toMatchObject([SUCCEEDED, ['create', 'resize', 'resize']]);
+  }));
+
+test('on EKS, a degraded node group is resized, and a version that was not reached is taken back', () =>
+  withProvider('eks', async (acts, service) => {
+    await acts.create({ nodeCount: 2 });
+    Object.assign(service.clusters.get('made').group, { status: 'DEGRADED', look: undefined });
+    expect(await acts.put({ nodeCount: 1 })).toMatchObject(SUCCEEDED);
+    service.endings['upgrade nodes'] = 'Failed';
+    await acts.shape({ minor: 43 });
+    service.endings = {};
+    await expect(acts.shape({ minor: 32 })).rejects.toThrow('cannot go back from version 1.33 to 1.32');
+    expect([await acts.shape({ minor: 33 }), service.clusters.get('made').version]).toMatchObject([SUCCEEDED, '1.33']);
+  }));
+
+test('on Magnum, a failed cluster is brought back before an upgrade, and one that was rolled back is made again', () =>
+  withProvider('magnum', async (acts, service) => {
+    await acts.create();
+    [...service.clusters.values()][0].otherWorkers = 4;
+    service.endings = { resize: 'UPDATE_FAILED' };
+    await acts.put({ nodeCount: 2 });
+    service.endings = { upgrade: 'ROLLBACK_COMPLETE' };
+    await acts.shape({ minor: 33 });
+    service.endings = {};
+    expect([await acts.shape({ minor: 33 }), service.calls]).toMatchObject([
+      SUCCEEDED,
+      ['create', 'resize', 'resize', 'upgrade', 'upgrade'],
+    ]);
+  }));
+
+test('on Magnum, neither a deleted credential nor one that sees nothing makes a cluster seem gone', () =>
+  withProvider('magnum', async (acts, service, world) => {
+    await acts.create();
+    service.fault = ({ path }) => (path.includes('/clusters/') ? [404, {}] : undefined);
+    const magnum = { ...SETTINGS.magnum(), account: { ...service.account, credentialId: 'other' } };
+    await expect(acts.shape({ magnum })).rejects.toThrow('this account does not see cluster c');
+    service.tokens.clear();
+    service.fault = ({ path }) => (path.endsWith('/tokens') ? [404, {}] : undefined);
+    expect([await acts.destroy(), (await world.api('GET', '/v1/clusters/c')).status.state]).toMatchObject([
+      { status: 'Failed', message: expect.stringContaining('Keystone answered 404') },
+      'Failed',
+    ]);
+  }));
+
+test('on Magnum, two Clusters of one name do not both get made', () =>
+  withProvider('magnum', async (acts, service, world) => {
+    await acts.shape();
+    const put = (name) => world.api('PUT', `/v1/clusters/${name}`, { ...cluster('magnum'), metadata: { name } });
+    await Promise.allSettled(['c', 'd'].map(put));
+    await world.idle();
+    expect(service.clusters.size).toBeLessThan(2);
+  }));
+
 test('on Magnum, a 404 while waiting for an update is no success', () =>
   withProvider('magnum', async (acts, service) => {
     await acts.create();
@@ -438,13 +497,22 @@ test('from the command line, one file creates a cluster and its tenant; others a
       [name],
     ]);
     expect([...at.magnum.clusters.values()]).toMatchObject([{ flavor_id: 'from-env', master_flavor_id: 'given' }]);
+    const pinned = [
+      template('magnum', { minor: 33 }),
+      { ...template('magnum', { magnum }), metadata: { name: 'old' } },
+      { ...documents[1], spec: { ...documents[1].spec, template: 'old' } },
+    ];
+    await host.must('apply -f .', { ...options, cwd: folderWith({ 'all.json': pinned, 'secret.txt': SECRET }) });
+    expect(at.magnum.templates.get([...at.magnum.clusters.values()][0].cluster_template_id).labels.kube_tag).toBe(
+      'v1.32.1',
+    );
     await host.must('cluster drain c --release --yes');
     expect(await host.attempt('cluster remove c --destroy')).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('This DESTROYS magnum cluster "made"'),
     });
     await host.must('cluster remove c --destroy --yes');
-    await host.must('delete template t');
+    for (const each of ['t', 'old']) await host.must(`delete template ${each}`);
     expect([at.magnum.clusters.size, at.magnum.templates.size]).toEqual([0, 0]);
 
     const theirs = at.gke.add('europe-west1-b', { name: 'zonal' });

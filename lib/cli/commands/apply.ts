@@ -14,7 +14,7 @@ import { type Loaded, loadDocuments } from '../input/documents.ts';
 import { Progress } from '../output/progress.ts';
 import { print, printJson, tell, warn } from '../output/terminal.ts';
 import { concludeCluster, followCluster, landed } from '../provisioning.ts';
-import { AT_ONCE, idOf, located, review } from '../review.ts';
+import { AT_ONCE, idOf, located, review, sparing } from '../review.ts';
 import type { SetOptions } from '../sets.ts';
 import { consentToPrune, goneFrom, unexpired } from '../sets.ts';
 
@@ -70,7 +70,7 @@ export async function apply(options: ApplyOptions): Promise<Exit> {
   await pMap(projects, (each) => store(each, `/v1/projects/${each.document.metadata.name}`), AT_ONCE);
   const shaped = await pMap(
     templates,
-    (each) => store<TemplateView>(each, `/v1/cluster-templates/${each.document.metadata.name}`),
+    (each) => store<TemplateView>(each, `/v1/cluster-templates/${each.document.metadata.name}`, sparing(clusters)),
     AT_ONCE,
   );
   const registered = await pMap(

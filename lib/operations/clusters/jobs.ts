@@ -55,6 +55,16 @@ export async function restartDeadJobs(services: Services, atOnce: boolean): Prom
   }
 }
 
+/** A job that the sweep started before its cluster named it has stood down, and left the cluster waiting for it. */
+export async function failJobless(store: Store, seen: ClusterRecord): Promise<void> {
+  const fail = async (cluster: ClusterRecord | undefined): Promise<ClusterRecord | undefined> => {
+    const made = cluster?.made;
+    if (!made || made.state === 'Ready' || made.state === 'Failed' || (await store.jobs.get(made.job))) return cluster;
+    return { ...cluster, made: { ...made, state: 'Failed', message: 'its operation was lost; ask again' } };
+  };
+  await store.clusters.update(seen.name, fail, seen);
+}
+
 /** The record with a new job that brings it to a shape. The caller stores it, and then starts the job. */
 export async function converging(
   store: Store,

@@ -34,6 +34,9 @@ export function shapeOf(template: TemplateSpec, own: { nodeCount?: number; magnu
   };
 }
 
+/** Whether the cluster exists at its provider, or may. */
+export const hasBegun = (made: Made | undefined) => (made?.memo.id ?? made?.memo.createdAt) !== undefined;
+
 /** What would be done to a cluster, in words. It refuses what no provider can do to one that exists. */
 export function actionsFor(
   name: string,
@@ -41,7 +44,7 @@ export function actionsFor(
   { version, nodeCount, upgraded, fixed }: Shape,
 ): string[] {
   if (made?.state === 'Destroying') throw new Refusal('conflict', `cluster ${name} is being destroyed`);
-  if (!made || (made.memo.id ?? made.memo.createdAt) === undefined) {
+  if (!made || !hasBegun(made)) {
     const asBefore = made?.state === 'Creating' && same(made.shape, { version, nodeCount, upgraded, fixed });
     return asBefore ? [] : [`create cluster ${name}: Kubernetes ${version} with ${count(nodeCount, 'node')}`];
   }
@@ -52,12 +55,18 @@ export function actionsFor(
       'conflict',
       `cluster ${name} exists, so ${listOf(settled)} cannot change. Create another cluster from another template, and drain this one`,
     );
-  // After a failed upgrade it may still have the older version.
-  if (state !== 'Failed' && compareVersions(version, before.version) < 0)
-    throw new Refusal('conflict', `cluster ${name} cannot go back from version ${before.version} to ${version}`);
+  // A version that was only asked for can be taken back. Magnum does not tell how far it is until it has ended.
+  const reached = upgraded && state !== 'Failed' ? before.version : (made.memo.version ?? before.version);
+  const lower = compareVersions(version, before.version) < 0;
+  if (lower && compareVersions(version, reached) < 0)
+    throw new Refusal('conflict', `cluster ${name} cannot go back from version ${reached} to ${version}`);
   const actions = [
     ...(version !== before.version
-      ? [`upgrade cluster ${name} from ${before.version} to ${version}`]
+      ? [
+          lower
+            ? `upgrade cluster ${name} no further than ${version}`
+            : `upgrade cluster ${name} from ${before.version} to ${version}`,
+        ]
       : !same(upgraded, before.upgraded)
         ? [`upgrade cluster ${name} to the changed template`]
         : []),

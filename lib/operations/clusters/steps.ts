@@ -3,16 +3,17 @@ import { nodesOn } from '../../kube/nodes.ts';
 import type { ClusterRecord, Job, Made } from '../../model/cluster-records.ts';
 import { MINUTE } from '../../model/duration.ts';
 import { Refusal } from '../../model/errors.ts';
-import { same } from '../../model/json.ts';
-
+import { dig, same } from '../../model/json.ts';
 import { count } from '../../model/text.ts';
 import type { Memo, Reading, Step } from '../../model/waiter.ts';
 import type { Provider, Wanted } from '../../providers/provider.ts';
 import { ProviderError } from '../../providers/provider.ts';
+import { SHELVES } from '../../store/store.ts';
 import type { Services } from '../services.ts';
 import { kubeFor } from '../services.ts';
 import { refuseTenants } from './jobs.ts';
 import { requireTemplate } from './provider.ts';
+import { hasBegun } from './shape.ts';
 
 // The next thing to do for a cluster that Logicloud makes, and how to look at it.
 
@@ -53,6 +54,18 @@ const SHOWING: Step = {
   failed: [],
 };
 
+/** Magnum would make both, and then find neither by its name. */
+async function namesakeOf({ services, cluster }: Work): Promise<ClusterRecord | undefined> {
+  if (!cluster.magnum) return undefined;
+  const placeOf = ({ magnum, made }: ClusterRecord) => [
+    magnum?.name,
+    ...['authUrl', 'region'].map((key) => dig(made?.shape.fixed, 'magnum', key)),
+  ];
+  return (await services.store.clusters.all(SHELVES.clusters)).find(
+    (other) => other.name !== cluster.name && hasBegun(other.made) && same(placeOf(other), placeOf(cluster)),
+  );
+}
+
 /** The request is on record before it is sent, and is not sent again while the cluster may yet show. */
 async function create(work: Work, wanted: Wanted): Promise<Step> {
   let first = false;
@@ -61,6 +74,11 @@ async function create(work: Work, wanted: Wanted): Promise<Step> {
     return first ? { ...cluster, made: { ...made, memo: { createdAt: Date.now() } } } : cluster;
   });
   if (!first) return SHOWING;
+  const namesake = await namesakeOf(work);
+  if (namesake) {
+    await remember(work, { createdAt: undefined });
+    throw new Refusal('conflict', `Cluster ${namesake.name} has the same name at Magnum. Choose another`);
+  }
   return work.provider.create(wanted).catch(async (error: unknown) => {
     if (error instanceof ProviderError && error.status >= 400 && error.status < 500 && error.status !== 409)
       await remember(work, { createdAt: undefined });
@@ -82,7 +100,8 @@ export async function nextStep(work: Work, made: Made): Promise<Step | undefined
       'conflict',
       'a cluster of this name exists at the provider and is not the one that Logicloud made, so it was left alone',
     );
-  if (found && found.id !== memo.id) await remember(work, { id: found.id });
+  const { id, version = memo.version } = found ?? {};
+  if (found && (id !== memo.id || version !== memo.version)) await remember(work, { id, version });
   if (job.goal === 'destroy') {
     await refuseTenants(store, cluster);
     return found ? found.destroy() : mayYetShow(memo) ? SHOWING : undefined;
@@ -95,6 +114,7 @@ export async function nextStep(work: Work, made: Made): Promise<Step | undefined
     nodeCount: shape.nodeCount,
     mark,
     memo,
+    remember: (more: Memo) => remember(work, more),
   };
   if (!found && memo.id !== undefined)
     throw new Refusal(

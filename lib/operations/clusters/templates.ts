@@ -6,11 +6,12 @@ import { Refusal } from '../../model/errors.ts';
 import { same } from '../../model/json.ts';
 import { MASK } from '../../model/names.ts';
 import type { DocumentPlan } from '../../model/plan.ts';
+import type { OpenStackAccount } from '../../model/providers.ts';
 import { maskedAccount, providerIn, unmaskedAccount } from '../../model/providers.ts';
-
 import type { Operation } from '../../model/status.ts';
 import { listOf } from '../../model/text.ts';
 import type { Outcome } from '../../model/views.ts';
+import { MagnumProvider } from '../../providers/magnum/lifecycle.ts';
 import { SHELVES, type Store } from '../../store/store.ts';
 import { deleteIfUnused } from '../closing.ts';
 import type { Write } from '../precondition.ts';
@@ -33,10 +34,28 @@ function followed({ name, made, magnum }: ClusterRecord, spec: TemplateSpec) {
   };
 }
 
+/** With an account of another project they would seem gone, and a destroy would leave them running. */
+async function refuseHiding(
+  services: Services,
+  account: OpenStackAccount,
+  clusters: readonly ClusterRecord[],
+): Promise<void> {
+  const check = async ({ name, magnum, made }: ClusterRecord) => {
+    const id = made?.memo.id;
+    if (magnum && id && !(await new MagnumProvider(services.openStack.magnum(account), magnum, id).find()))
+      throw new Refusal(
+        'conflict',
+        `this account does not see cluster ${name} at Magnum. If that is gone, remove it here first`,
+      );
+  };
+  await pMap(clusters, check, { concurrency: 10 });
+}
+
 async function vet(
   services: Services,
   { metadata: { name, description }, spec: given }: ClusterTemplate,
   current: TemplateRecord | undefined,
+  except: readonly string[],
 ) {
   const { store } = services;
   const stored = await store.accountOf(current);
@@ -50,7 +69,10 @@ async function vet(
       'in-use',
       `its provider cannot change while clusters name it: ${listOf(clusters.map((each) => each.name))}`,
     );
-  const onClusters = clusters.flatMap((cluster) => followed(cluster, spec).actions);
+  const onClusters = clusters.flatMap((cluster) =>
+    except.includes(cluster.name) ? [] : followed(cluster, spec).actions,
+  );
+  if (account && !same(account, stored)) await refuseHiding(services, account, clusters);
   const own = account && (await atMagnum(services, name, account));
   const compared = await own?.compare(spec, current?.spec);
 
@@ -63,9 +85,13 @@ async function vet(
   return { spec, account, own, compared, changes, actions: [...(compared?.actions ?? []), ...onClusters] };
 }
 
-export async function planTemplate(services: Services, document: ClusterTemplate): Promise<DocumentPlan> {
+export async function planTemplate(
+  services: Services,
+  document: ClusterTemplate,
+  except: readonly string[],
+): Promise<DocumentPlan> {
   const current = await services.store.templates.get(document.metadata.name);
-  const { changes, actions } = await vet(services, document, current);
+  const { changes, actions } = await vet(services, document, current, except);
   return {
     definition: !current ? 'create' : changes.length + actions.length > 0 ? 'update' : 'none',
     fields: changes.map(asFieldChange),
@@ -77,6 +103,7 @@ export async function planTemplate(services: Services, document: ClusterTemplate
 export async function putTemplate(
   services: Services,
   document: ClusterTemplate,
+  except: readonly string[],
   write: Write,
 ): Promise<{ record: TemplateRecord; outcome: Outcome; operations: Operation[] }> {
   const { store } = services;
@@ -85,7 +112,7 @@ export async function putTemplate(
   const record = await store.templates.update(name, async (current): Promise<TemplateRecord> => {
     before = current;
     checkPrecondition(write, current?.version);
-    const { spec, account, own, compared, changes } = await vet(services, document, current);
+    const { spec, account, own, compared, changes } = await vet(services, document, current, except);
     const providerId = await compared?.carryOut();
     await own?.prune(false);
     if (current && changes.length === 0 && providerId === current.providerId) return current;
@@ -112,7 +139,8 @@ export async function putTemplate(
     for (const { job } of started) await startJob(services, job);
     return started.slice(-1).map(({ operation }) => operation);
   };
-  const operations = (await pMap(await clustersOf(store, name), follow, { concurrency: 10 })).flat();
+  const following = (await clustersOf(store, name)).filter((cluster) => !except.includes(cluster.name));
+  const operations = (await pMap(following, follow, { concurrency: 10 })).flat();
   return { record, outcome: !before ? 'created' : record === before ? 'unchanged' : 'changed', operations };
 }
 

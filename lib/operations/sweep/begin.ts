@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../model/duration.ts';
 import type { Head } from '../../model/records.ts';
 import { fields, name, parse } from '../../model/schema.ts';
 import { SHELVES } from '../../store/store.ts';
-import { restartDeadJobs } from '../clusters/jobs.ts';
+import { failJobless, restartDeadJobs } from '../clusters/jobs.ts';
 import { noSuchCloud, requireCluster, requireProject } from '../lookup.ts';
 import { executionOf, startExecution } from '../requests.ts';
 import { batchesOf, withChosen, withDepartures } from '../roster.ts';
@@ -79,7 +79,10 @@ export async function beginSweep(
     };
     return (await store.heads.update(head, join, head))?.clusters ?? [];
   };
-  if (!project && !cluster) await restartDeadJobs(services, resume === true);
+  if (!project && !cluster) {
+    await restartDeadJobs(services, resume === true);
+    await pMap(clusters, (each) => failJobless(store, each), { concurrency: 10 });
+  }
   const inUse = new Set((await pMap(heads, tend, { concurrency: 10 })).flat());
   const visited = resume ? [] : clusters.map((each) => each.name).filter((each) => !project || inUse.has(each));
   return {

@@ -56,6 +56,7 @@ export class EksProvider implements Provider {
       found && {
         id: found.arn ?? this.cluster.name,
         mark: found.tags?.[MARK_TAG],
+        version: found.version,
         update: (wanted) => this.update(found, wanted),
         destroy: () => this.destroy(found),
       }
@@ -163,11 +164,14 @@ export class EksProvider implements Provider {
       );
       return { doing: 'creating the node group', watch, ...UNTIL_ACTIVE };
     }
-    if (UNTIL_ACTIVE.failed.includes(group.status ?? ''))
-      throw failedCluster({ ...readingOf(group), state: `without nodes, as its node group is ${group.status}` });
-    if (group.status !== 'ACTIVE') return { doing: 'waiting for the node group', watch, ...UNTIL_ACTIVE };
-
+    const { status = '' } = group;
     const resizes = group.scalingConfig?.desiredSize !== nodeCount;
+    // One that is degraded still takes a new size, which is the way back from a lack of capacity.
+    if (status !== 'ACTIVE' && !(status === 'DEGRADED' && resizes)) {
+      if (UNTIL_ACTIVE.failed.includes(status))
+        throw failedCluster({ ...readingOf(group), state: `not usable, as its node group is ${status}` });
+      return { doing: 'waiting for the node group', watch, ...UNTIL_ACTIVE };
+    }
     if (!resizes && compareVersions(group.version ?? version, version) >= 0) return undefined;
     const { update } = await this.eks.call(this.cluster, 'update the node group of', (client, sdk) =>
       resizes

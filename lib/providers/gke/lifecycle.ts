@@ -50,6 +50,7 @@ export class GkeProvider implements Provider {
     return {
       id: textAt(found, 'id') ?? this.cluster.name,
       mark: textAt(found, 'resourceLabels', MARK_LABEL),
+      version: textAt(found, 'currentMasterVersion'),
       update: (wanted) => this.update(found, wanted),
       destroy: () => this.destroy(found),
     };
@@ -101,7 +102,7 @@ export class GkeProvider implements Provider {
     return { ...this.follow(textAt(started, 'name') ?? textAt(started, 'selfLink') ?? ''), doing };
   }
 
-  private async update(found: unknown, { template, nodeCount, memo }: Wanted): Promise<Step | undefined> {
+  private async update(found: unknown, { template, nodeCount, memo, remember }: Wanted): Promise<Step | undefined> {
     const reading = readingOf(found);
     if (BROKEN.includes(reading.state)) throw failedCluster(reading);
     if (reading.state !== 'RUNNING')
@@ -116,7 +117,9 @@ export class GkeProvider implements Provider {
     const pool = listAt(found, 'nodePools').find((each) => textAt(each, 'name') === POOL);
     if (!pool) throw failedCluster({ state: `without its node pool "${POOL}"` });
     // GKE does not tell a pool's present size.
-    if ((memo.nodeCount ?? dig(pool, 'initialNodeCount') ?? 0) !== nodeCount) {
+    const { nodeCount: size = dig(pool, 'initialNodeCount') ?? 0 } = memo;
+    if (size !== nodeCount) {
+      await remember({ nodeCount: null });
       return {
         ...(await this.start(
           `resizing to ${count(nodeCount, 'node')}`,

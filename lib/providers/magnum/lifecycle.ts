@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import type { Connection } from '../../model/cluster.ts';
 import { DAY } from '../../model/duration.ts';
 import { Refusal } from '../../model/errors.ts';
-import { dig, fieldsAt, textAt } from '../../model/json.ts';
+import { dig, fieldsAt, listAt, textAt } from '../../model/json.ts';
 import type { MagnumCluster } from '../../model/providers.ts';
 import { count } from '../../model/text.ts';
 import type { Reading, Step } from '../../model/waiter.ts';
@@ -95,7 +95,13 @@ export class MagnumProvider implements Provider {
       labels: { ...labels, ...(!merges && { kube_tag: kubeTagOf(template) }), [MARK_LABEL]: mark },
       merge_labels: merges,
     });
-    return { doing: 'creating the cluster', watch: ['cluster', textAt(created, 'uuid') ?? name], ...UNTIL_COMPLETE };
+    const id = textAt(created, 'uuid');
+    return {
+      doing: 'creating the cluster',
+      watch: ['cluster', id ?? name],
+      ...UNTIL_COMPLETE,
+      memo: { id, version: template.version },
+    };
   }
 
   async look({ watch: [, id, before] }: Step): Promise<Reading> {
@@ -114,7 +120,10 @@ export class MagnumProvider implements Provider {
     };
   }
 
-  private async update(found: unknown, { templateId, nodeCount, template }: Wanted): Promise<Step | undefined> {
+  private async update(
+    found: unknown,
+    { templateId, nodeCount, template, memo, remember }: Wanted,
+  ): Promise<Step | undefined> {
     const reading = readingOf(found);
     const watch = ['cluster', textAt(found, 'uuid') ?? ''];
     if (BUSY.includes(reading.state)) return { doing: 'waiting for the cluster', watch, ...UNTIL_COMPLETE };
@@ -124,13 +133,25 @@ export class MagnumProvider implements Provider {
       await this.api('POST', `${this.path}/actions/${action}`, body);
       return { doing, watch: [...watch, stampOf(found)], ...UNTIL_COMPLETE };
     };
-    if (textAt(found, 'cluster_template_id') !== templateId)
-      return act(`upgrading to ${kubeTagOf(template)}`, 'upgrade', { cluster_template: templateId });
-    // A failed update can leave the new size on record, so that proves nothing.
-    const failed = UNTIL_COMPLETE.failed.includes(reading.state);
-    if (dig(found, 'node_count') !== nodeCount || failed)
-      return act(`resizing to ${count(nodeCount, 'node')}`, 'resize', { node_count: nodeCount });
-    return undefined;
+    const resize = () => act(`resizing to ${count(nodeCount, 'node')}`, 'resize', { node_count: nodeCount });
+    // A failed cluster takes no upgrade. It takes a resize, which brings it back.
+    if (reading.state.endsWith('_FAILED')) return resize();
+    if (textAt(found, 'cluster_template_id') !== templateId || memo.upgrading) {
+      await remember({ upgrading: true });
+      const step = await act(`upgrading to ${kubeTagOf(template)}`, 'upgrade', { cluster_template: templateId });
+      return { ...step, memo: { upgrading: false, version: template.version } };
+    }
+    // A resize that was rolled back can leave the new size on record, so that proves nothing.
+    return reading.state === 'ROLLBACK_COMPLETE' || (await this.defaultWorkers()) !== nodeCount ? resize() : undefined;
+  }
+
+  /** A cluster's own node_count includes the groups that others have added, which a resize leaves alone. */
+  private async defaultWorkers(): Promise<unknown> {
+    const groups = listAt(await this.api('GET', `${this.path}/nodegroups`), 'nodegroups');
+    return dig(
+      groups.find((group) => dig(group, 'is_default') && textAt(group, 'role') === 'worker'),
+      'node_count',
+    );
   }
 
   private async destroy(found: unknown): Promise<Step> {

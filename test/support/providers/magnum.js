@@ -100,7 +100,7 @@ export class Magnum extends Simulator {
     return [200, template];
   }
 
-  async onCluster({ method, body }, id, action) {
+  async onCluster({ method, body }, id, part, action) {
     const all = [...this.clusters.values()];
     if (!id && method === 'GET')
       return [200, { clusters: all.map((each) => pick(each, 'uuid', 'name', 'status', 'cluster_template_id')) }];
@@ -109,13 +109,24 @@ export class Magnum extends Simulator {
     if (twin) return refusal(409, 'Multiple clusters exist with same name. Please use the cluster uuid instead.');
     if (method === 'GET') await cluster?.look?.();
     if (!this.clusters.has(cluster?.uuid)) return refusal(404, `Cluster ${id} could not be found.`);
-    if (method === 'GET') return [200, cluster];
+    if (part === 'nodegroups')
+      return [
+        200,
+        {
+          nodegroups: [
+            { role: 'master', is_default: true, node_count: 3 },
+            { role: 'worker', is_default: true, node_count: cluster.node_count },
+          ],
+        },
+      ];
+    if (method === 'GET') return [200, { ...cluster, node_count: cluster.node_count + (cluster.otherWorkers ?? 0) }];
     if (method === 'DELETE')
       return this.begin('delete', 'DELETE', cluster, () => this.clusters.delete(cluster.uuid)) && [204];
-    if (action === 'upgrade')
-      return this.begin('upgrade', 'UPDATE', cluster, () =>
-        Object.assign(cluster, { cluster_template_id: body.cluster_template }),
-      );
+    if (action === 'upgrade') {
+      if (!cluster.status.endsWith('_COMPLETE'))
+        return refusal(400, `Upgrading a cluster when status is ${cluster.status} is not supported`);
+      return this.begin('upgrade', 'UPDATE', Object.assign(cluster, { cluster_template_id: body.cluster_template }));
+    }
     return this.begin('resize', 'UPDATE', cluster, () => Object.assign(cluster, body) && this.nodes(body.node_count));
   }
 
@@ -143,11 +154,11 @@ export class Magnum extends Simulator {
       return refusal(401, 'The request you have made requires authentication.');
     if (!/^container-infra 1\.\d\d$/.test(headers['openstack-api-version']))
       return refusal(406, 'This version has no such action.');
-    const [, , kind, id, , action] = path.split('/');
+    const [, , kind, id, part, action] = path.split('/');
     if (kind === 'certificates')
       return id
         ? [200, { cluster_uuid: id, pem: this.pem('ca.crt') }]
         : [201, { ...body, pem: await this.sign(body.csr) }];
-    return kind === 'clusters' ? this.onCluster(request, id, action) : this.onTemplate(request, id);
+    return kind === 'clusters' ? this.onCluster(request, id, part, action) : this.onTemplate(request, id);
   }
 }
