@@ -5,7 +5,7 @@ import type { Amounts } from '../model/guardrails.ts';
 import { same } from '../model/json.ts';
 import { cloudName } from '../model/names.ts';
 import type { Head } from '../model/records.ts';
-import { endsRecords } from '../model/records.ts';
+import { endsRecords, isProtected } from '../model/records.ts';
 import type { Operation } from '../model/status.ts';
 import { toYaml } from '../model/yaml.ts';
 import { issueKubeconfig } from '../operations/credentials.ts';
@@ -14,7 +14,7 @@ import { etagOf } from '../operations/precondition.ts';
 import { submit } from '../operations/requests.ts';
 import type { CloudSpec, Permission, Reference } from './bodies.ts';
 import type { Parts } from './compile.ts';
-import { compile, permissionsOf } from './compile.ts';
+import { compile, memberOf, permissionsOf } from './compile.ts';
 import type { Address, Context, Resource } from './records.ts';
 import { cloudAt } from './records.ts';
 
@@ -101,6 +101,8 @@ export async function undefine(context: Context, address: Address, resource: Res
 async function instantiate(context: Context, address: Address, resource: Resource<CloudSpec>, head: Head | undefined) {
   const { services, write } = context;
   const { spec } = resource;
+  if (head && isProtected(head))
+    throw new Refusal('conflict', 'the logical cloud is protected by a native document, which this would overwrite');
   const parts = await partsOf(context, address);
   if (parts.clusters.length === 0) throw new Refusal('invalid', 'the logical cloud has no cluster reference');
   // An update may take the last permission away, and nothing may keep access from being removed.
@@ -126,7 +128,9 @@ async function instantiate(context: Context, address: Address, resource: Resourc
     { type: 'apply', revision: stored.head.latest.number, allowRemoval },
     write,
   );
-  return { operation, referenced: parts.clusters };
+  // The consent stands until the cluster is left, as this request may be stopped or overtaken.
+  const leaving = allowRemoval?.filter((name) => head?.clusters.includes(name)) ?? [];
+  return { operation, referenced: [...parts.clusters, ...leaving] };
 }
 
 /** Returns the status of the reply. */
@@ -178,8 +182,9 @@ export async function kubeconfigFor(context: Context, reference: Address): Promi
       'needs-privilege',
       "a logical cloud of level 0 has no user, and a cluster's own credentials are never handed out",
     );
-  const member = (await headOf(context, address, resource))?.applied?.identities[0]?.member;
-  if (!member) throw new Refusal('conflict', 'the logical cloud is not instantiated, or its user has no permission');
+  const member = memberOf(resource.spec);
+  if (!(await headOf(context, address, resource))?.applied?.identities.some((each) => each.member === member))
+    throw new Refusal('conflict', 'the logical cloud is not instantiated, or its user has no permission');
   const { native: only } = await records.require(clusterNamedBy(spec));
   const { kubeconfig, skipped } = await issueKubeconfig(services, cloudAt(address), member, {
     lifetime: 365 * DAY,

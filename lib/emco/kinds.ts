@@ -1,6 +1,7 @@
 import { Refusal } from '../model/errors.ts';
 import type { Fields } from '../model/json.ts';
-import { same } from '../model/json.ts';
+import { fieldsAt, listAt, own, same } from '../model/json.ts';
+import { quote } from '../model/text.ts';
 import { findProject, headsOf } from '../operations/lookup.ts';
 import { putProject } from '../operations/projects.ts';
 import { retireProject } from '../operations/retire.ts';
@@ -27,6 +28,8 @@ import { nativeName } from './records.ts';
 export interface Kind {
   read(body: Fields): Resource;
   show?(resource: Resource): Fields;
+  /** The part of it that a query asks for, if it asks for one. */
+  pick?(resource: Resource, query: URLSearchParams): Fields | undefined;
   write?(
     context: Context,
     address: Address,
@@ -43,7 +46,18 @@ export interface Kind {
   children?: Record<string, Kind>;
 }
 
-const pairs: Kind = { read: readPairs };
+const pairs: Kind = {
+  read: readPairs,
+  pick: ({ spec }, query) => {
+    const key = query.get('key');
+    if (key === null) return undefined;
+    const value = listAt(spec, 'kv')
+      .map((pair) => own(fieldsAt(pair), key))
+      .find((each) => each !== undefined);
+    if (value === undefined) throw new Refusal('not-found', `there is no key ${quote(key)}`);
+    return { value };
+  },
+};
 
 const projects: Kind = {
   read: readPlain,

@@ -121,8 +121,10 @@ async function dispatch(context: Context, request: Request): Promise<Response> {
         await (kind.list?.(context, parent, searchParams) ??
           context.records.list(parent, collection.at(-1)).then((all) => all.map((each) => shown(kind, each)))),
       );
-    case 'GET one':
-      return json(shown(kind, await context.records.require(segments)));
+    case 'GET one': {
+      const resource = await context.records.require(segments);
+      return json(kind.pick?.(resource, searchParams) ?? shown(kind, resource));
+    }
     case 'POST':
     case 'PUT one':
       return store(context, kind, collection, request, name);

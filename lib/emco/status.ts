@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import { CLUSTERS_AT_ONCE } from '../kube/pool.ts';
 import { SECOND } from '../model/duration.ts';
-import { messageOf } from '../model/errors.ts';
+import { messageOf, Refusal } from '../model/errors.ts';
 import type { Fields } from '../model/json.ts';
 import { groupOf, isKind, KINDS, titleOf } from '../model/object.ts';
 import type { Head, InventoryEntry, Placement } from '../model/records.ts';
@@ -71,6 +71,8 @@ function countsOf(states: readonly string[]): Record<string, number> {
 /** EMCO's status, with the reason for each cluster that is not ready as `message`. */
 export async function statusFor(context: Context, address: Address, search: URLSearchParams): Promise<Fields> {
   const { status, output } = parse(query, Object.fromEntries(search));
+  const unserved = ['clusters', 'resources', 'instance'].find((name) => search.has(name));
+  if (unserved) throw new Refusal('invalid', `?${unserved} is not served; ask for the whole status`);
   // An unescaped + arrives as a space.
   const [onlyClusters, onlyResources] = [
     search.getAll('cluster').map((each) => each.replace(' ', '+')),

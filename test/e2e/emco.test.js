@@ -284,6 +284,24 @@ test.concurrent('bad requests get their status and a reason in plain text', asyn
     expect([path, await emco(method, path, body)]).toEqual([path, { status, body: expect.stringContaining(reason) }]);
 });
 
+test.concurrent('a key is read by itself, a query that is not served is refused, and protection outlasts an update', async () => {
+  const name = unique();
+  const path = await define({ namespace: name }, name);
+  await post(`${path}/kv-pairs`, 'pairs', { kv: [{ one: '1' }, { two: '2' }] });
+  expect([
+    await must('GET', `${path}/kv-pairs/pairs?key=two`),
+    (await emco('GET', `${path}/kv-pairs/pairs?key=three`)).status,
+    (await emco('GET', `${path}/status?instance=1`)).status,
+  ]).toEqual([{ value: '2' }, 404, 400]);
+  await post(`${path}/user-permissions`, 'own', everything(name));
+  await must('POST', `${path}/instantiate`);
+  await reaches(path, 'Instantiated');
+  const { metadata } = (await host.json('get clouds')).find((each) => each.metadata.name === name);
+  const native = await host.json(`get clouds ${metadata.project}/${name}`);
+  await host.must(`apply -f ${fileWith({ ...native, spec: { ...native.spec, protected: true } })}`);
+  expect(await emco('POST', `${path}/update`)).toEqual({ status: 409, body: expect.stringContaining('is protected') });
+});
+
 test('deletes that follow a terminate at once are accepted, and the records go only when everything is gone', async () => {
   const name = unique();
   const [path, cluster] = [`projects/${name}/logical-clouds/lc`, `cluster-providers/${name}/clusters/own`];
