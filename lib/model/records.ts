@@ -178,6 +178,8 @@ export interface Placement extends Owner, Announcing {
 
 export interface Claim extends CloudId {
   id: string;
+  /** Of the head that made it. A worker from before that cannot let it go. */
+  generation: number;
 }
 
 /** The quota use of every logical cloud on one cluster, by owner id. */

@@ -23,6 +23,8 @@ export async function recordAbandoned(
   return record;
 }
 
-export async function releaseClaim(store: Store, placement: Placement): Promise<void> {
-  await store.claims.update(placement, (claim) => (claim?.id === placement.id ? undefined : claim));
+export async function releaseClaim(store: Store, placement: Placement, generation = Infinity): Promise<void> {
+  await store.claims.update(placement, (claim) =>
+    claim?.id === placement.id && claim.generation <= generation ? undefined : claim,
+  );
 }

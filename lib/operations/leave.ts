@@ -66,7 +66,7 @@ export async function leave(visit: Visit): Promise<Placement | undefined> {
     readyAt: undefined,
   };
   if (inventory.length === 0 && !lease.placement.principals?.length) {
-    await releaseClaim(store, lease.placement);
+    await releaseClaim(store, lease.placement, head.generation);
     return lease.end((placement) => ({
       ...placement,
       ...common,

@@ -27,14 +27,15 @@ import { holdBack } from './hold-back.ts';
 import { onSite, type Visit } from './visit.ts';
 
 /** Settles a race for a namespace before either side writes. Returns who holds it, if another does. */
-async function claim(store: Store, placement: Placement): Promise<string | undefined> {
+async function claim(store: Store, placement: Placement, generation: number): Promise<string | undefined> {
   const { id, project, name, cluster, namespace } = placement;
   const holder = await store.claims.update(placement, async (current) => {
-    if (current?.id === id) return current;
+    if (current?.id === id)
+      return placement.removing && current.generation < generation ? { ...current, generation } : current;
     const rival = current && (await store.placements.get({ ...current, cluster }));
     return current && rival?.id === current.id && holdsObjects(rival) && rival.namespace === namespace
       ? current
-      : { id, project, name };
+      : { id, project, name, generation };
   });
   return holder.id === id ? undefined : `namespace "${namespace}" belongs to logical cloud ${cloudName(holder)}`;
 }
@@ -46,8 +47,9 @@ async function writeAhead(
   adopted: boolean,
 ): Promise<string | undefined> {
   const { placement } = lease;
-  const claimed = placement.inventory.some((entry) => isNamespace(entry) && entry.uid);
-  const refusal = claimed ? undefined : await claim(store, placement);
+  // A removal lets the claim go before it records that the namespace is gone.
+  const claimed = !placement.removing && placement.inventory.some((entry) => isNamespace(entry) && entry.uid);
+  const refusal = claimed ? undefined : await claim(store, placement, head.generation);
   const ahead = {
     inventory: site.inventory,
     adopted: adopted || undefined,

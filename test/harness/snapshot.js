@@ -70,10 +70,19 @@ export async function outcomeOf(world) {
   if (world.writes.some((write) => /^sweep: \w+ DELETE \S+WORLD #/.test(write))) await world.sweep();
   world.clock.skip(DAY + 1000);
   await world.sweep();
+  // A removal that this sweep was the first to confirm has a tombstone of today.
+  if ((await rowsOf(world)).some(({ text }) => text.includes('"removing":true'))) {
+    world.clock.skip(DAY + 1000);
+    await world.sweep();
+  }
   const table = await tableOf(world);
   const before = world.writes.length;
   await world.sweep();
-  const lastHeard = world.events.findLast(({ type }) => type === 'Logical Cloud Phase Changed')?.detail.phase;
+  // Events arrive in no promised order, so a listener goes by their times.
+  const lastHeard = world.events
+    .filter(({ type }) => type === 'Logical Cloud Phase Changed')
+    .toSorted((one, other) => one.detail.at.localeCompare(other.detail.at))
+    .at(-1)?.detail.phase;
   return {
     clusters: onClusters,
     table,
