@@ -73,8 +73,12 @@ export function targetsFor(pool: bigint, demands: readonly Demand[], unit: bigin
   const lacking = uses.map((used) => most(0n, floor - used));
   const topUps = sum(lacking) <= spare ? lacking : divide(spare, lacking, unit);
   const rest = spare - sum(topUps);
-  const headroom = demands.some(isNear) ? divide(rest, uses, unit) : evenly(rest, demands.length, unit);
-  const targets = uses.map((used, index) => used + (topUps[index] ?? 0n) + (headroom[index] ?? 0n));
+  const withHeadroom = (parts: readonly bigint[]) =>
+    uses.map((used, index) => ({ used, limit: used + (topUps[index] ?? 0n) + (parts[index] ?? 0n) }));
+  const even = withHeadroom(evenly(rest, demands.length, unit));
+  // An even split that itself brings a cluster near its limit would be undone by the next pass, and so on for ever.
+  const byUse = demands.some(isNear) || even.some(isNear);
+  const targets = (byUse ? withHeadroom(divide(rest, uses, unit)) : even).map(({ limit }) => limit);
 
   const idle = spare === pool;
   const wantsMore = (demand: Demand, index: number) => {
